@@ -1,0 +1,1 @@
+"""The audit card: its schema, and reading it with line numbers."""

@@ -1,0 +1,46 @@
+"""Field types. YAML hands over every value as text, and the field decides what it means."""
+
+import re
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+
+class Section(BaseModel):
+    """A part of a card: unknown keys are errors, and nothing changes after loading."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def _number(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text = value.strip().replace("−", "-")
+    try:
+        number = Decimal(text.removesuffix("%"))
+        return float(number / 100 if text.endswith("%") else number)
+    except (InvalidOperation, ArithmeticError, ValueError):
+        return value
+
+
+def _keyword(value: Any) -> Any:
+    return re.sub(r"[\s-]+", "_", value.strip().lower()) if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+AS_NUMBER = BeforeValidator(_number)
+AS_KEYWORD = BeforeValidator(_keyword)
+AS_LIST = BeforeValidator(_listed)
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Keyword = Annotated[str, AS_KEYWORD]
+Number = Annotated[float, AS_NUMBER]
+Amount = Annotated[float, Field(ge=0), AS_NUMBER]
+Positive = Annotated[float, Field(gt=0), AS_NUMBER]
+Rate = Annotated[float, Field(gt=0, le=1), AS_NUMBER]
+Count = Annotated[int, Field(ge=1), AS_NUMBER]

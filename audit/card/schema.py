@@ -1,0 +1,199 @@
+"""The card, format 1. Field descriptions become the JSON Schema and the card reference."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PrivateAttr, field_validator, model_validator
+
+from audit.card.document import Document
+from audit.card.fields import AS_KEYWORD, AS_LIST, AS_NUMBER, Amount, Keyword, Name, Number, Positive, Section, Text
+from audit.card.sources import Lab, ModelSize, Results, Updates
+from audit.errors import Key
+
+FORMAT = 1
+CANDIDATE, RIVAL = "candidate", "rival"
+PAIR = (CANDIDATE, RIVAL)
+Interface = Literal["generate", "encode", "fill", "rank", "reconstruct"]
+
+
+class Decision(Section):
+    """Step 1: what is being decided."""
+
+    question: Text = Field(description="The question that the report answers.")
+    interface: Annotated[Interface, AS_KEYWORD] = Field(description="How the deployed system is used.")
+    costly_error: Text | None = Field(None, description="The mistake that hurts most.")
+
+
+class Conditional(Section):
+    """Step 2: the one prediction that the deployed system needs."""
+
+    predict: Text = Field(description="What is predicted (T).")
+    given: Text = Field(alias="from", description="What is in view (V).")
+    probe: Name = Field(description="The probe or measure that decides.")
+
+
+class Range(Section):
+    """Bounds on a measured quantity; both are inclusive."""
+
+    min: Number | None = Field(None, description="Lowest value expected.")
+    max: Number | None = Field(None, description="Highest value expected.")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min is None and self.max is None:
+            raise ValueError("give 'min', 'max' or both.")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("'min' is above 'max'. Swap them.")
+        return self
+
+
+class Declared(Section):
+    """What the team states about a model trained elsewhere. The report shows it as declared, not as verified."""
+
+    corpus: Text | None = Field(None, description="The pretraining corpus.")
+    budget: Text | None = Field(None, description="The training budget, in any unit.")
+    training_flops: Positive | None = Field(None, description="Training FLOPs, for the cost gate.")
+
+
+class Arm(Section):
+    """One way to pretrain."""
+
+    objective: Keyword = Field(description="The pretraining objective.")
+    name: Name | None = Field(None, description="What the report calls this arm; by default its objective.")
+    settings: dict[str, Any] = Field({}, description="The objective's settings.")
+    expect: dict[Keyword, Range] = Field({}, description="Bounds on the incentive vector that training will measure.")
+    readout: Annotated[Literal["native", "rescore"], AS_KEYWORD] = Field(
+        "native", description="`rescore` lets a left-to-right model rank whole completed rows."
+    )
+    recipe: Annotated[Literal["reversal", "identity_bridge"], AS_KEYWORD] | None = Field(
+        None, description="Extra training rows derived from the shared corpus."
+    )
+    sample_weights: bool = Field(True, description="Use the data's sample weights, if it has any.")
+    blind: bool = Field(False, description="Train and probe with blank images.")
+    updates: Updates | None = Field(None, description="Overrides the lab's; the match gate then fails.")
+    learning_rate: Positive | None = Field(None, description="Overrides the lab's; the match gate then fails.")
+    model: ModelSize | None = Field(None, description="Overrides the lab's; the match gate then fails.")
+    checkpoints: Annotated[list[Text], AS_LIST] = Field(
+        [], description="Hugging Face names or folders, one per training seed: probed, not pretrained."
+    )
+    declared: Declared = Field(default_factory=Declared, description="For checkpoints and imported results.")
+
+
+class ShortcutControl(Section):
+    """Step 4: take the distinctive evidence away and see the lead go with it."""
+
+    control: Name = Field(description="The control.")
+    max_gain: Number = Field(description="With the evidence gone, the lead must shrink to this.")
+    when: Annotated[Literal["probe", "training"], AS_KEYWORD] = Field(
+        "probe", description="Alter the probe's items, or train again on altered data."
+    )
+    settings: dict[str, Any] = Field({}, description="The control's settings.")
+
+
+class Guardrail(Section):
+    """A measure on which the candidate may lose only so much."""
+
+    measure: Name = Field(description="The probe or measure.")
+    max_loss: Amount = Field(description="The largest acceptable loss, in the measure's unit.")
+
+
+class StopRule(Section):
+    """Step 7: what the candidate must gain to be worth adopting."""
+
+    min_gain: Amount = Field(description="The gain to beat, in the deciding measure's unit.")
+    confidence: Annotated[float, Field(ge=0.5, lt=1), AS_NUMBER] = Field(0.95, description="Of two-sided intervals.")
+    max_cost_ratio: Positive | None = Field(None, description="Limit on the candidate's training FLOPs over the rival's.")
+    guardrails: Annotated[list[Guardrail], AS_LIST] = Field([], description="What must not get worse.")
+    burden: Text | None = Field(None, description="What adopting costs besides compute; printed by the sign-off.")
+
+
+class Measure(Section):
+    """A probe with settings of its own, or the meaning of an imported measure."""
+
+    probe: Keyword | None = Field(None, description="The probe; by default the measure's own name.")
+    settings: dict[str, Any] = Field({}, description="The probe's settings.")
+    better: Annotated[Literal["higher", "lower"], AS_KEYWORD] | None = Field(
+        None, description="Required for an imported measure."
+    )
+    unit: Name | None = Field(None, description="The unit of an imported measure.")
+    generated: bool | None = Field(None, description="Whether an imported measure judges generated output.")
+    filter: Name | None = Field(None, description="Which lm-evaluation-harness filter to read, where there are several.")
+
+
+class Card(Section):
+    """An audit of one pretraining objective against its rival."""
+
+    format: Annotated[int, AS_NUMBER] = Field(FORMAT, description="The card format: 1.")
+    id: Name = Field(description="The decision's folder in the archive.")
+    title: Text = Field(description="The report's title.")
+    decision: Decision = Field(description="Step 1: what is being decided.")
+    required_conditional: Conditional = Field(description="Step 2: the prediction that the system needs.")
+    incentive_vector: Arm = Field(description="Step 3: the candidate, and what its loss is claimed to pay for.")
+    shortcut_control: Annotated[list[ShortcutControl], AS_LIST] = Field(
+        [], description="Step 4: at least one, unless waived."
+    )
+    matched_rival: Arm = Field(description="Step 5: the simpler alternative.")
+    stop_rule: StopRule = Field(description="Step 7: when to keep the rival.")
+    probes: Annotated[list[Name], AS_LIST] = Field([], description="Step 6: reported, never decisive.")
+    measures: dict[Name, Measure] = Field({}, description="Named measures; all are reported.")
+    extra_arms: Annotated[list[Arm], AS_LIST] = Field([], description="More arms: reported, never decisive.")
+    lab: Lab = Field(default_factory=Lab, description="The experiment.")
+    results: Results | None = Field(None, description="Runs made elsewhere, in place of `lab`.")
+    waive: dict[Keyword, Text] = Field({}, description="Gates set aside, each with its reason.")
+
+    _document: Document = PrivateAttr()
+
+    @field_validator("format")
+    @classmethod
+    def _known_format(cls, value: int) -> int:
+        if value != FORMAT:
+            raise ValueError(f"this release reads format {FORMAT}, not {value}. Upgrade objective-audit.")
+        return value
+
+    @field_validator("id")
+    @classmethod
+    def _folder_name(cls, value: str) -> str:
+        if not re.fullmatch(r"\w([\w.-]*\w)?", value) or len(value.encode()) > 100 or value.lower() == "index.html":
+            raise ValueError("the id names a folder: use up to 100 letters, digits, '-', '_' and inner '.'.")
+        return value
+
+    @property
+    def arms(self) -> dict[str, tuple[Key, Arm]]:
+        """Each arm and its place in the card, under its name in the table of measurements."""
+        arms: dict[str, tuple[Key, Arm]] = {
+            CANDIDATE: (("incentive_vector",), self.incentive_vector),
+            RIVAL: (("matched_rival",), self.matched_rival),
+        }
+        for index, arm in enumerate(self.extra_arms):
+            name = arm.name or arm.objective
+            arms[f"{name} {index + 1}" if name in arms else name] = (("extra_arms", index), arm)
+        return arms
+
+    @property
+    def deciding(self) -> str:
+        return self.required_conditional.probe
+
+    @property
+    def decisive_measures(self) -> list[str]:
+        return list(dict.fromkeys([self.deciding, *(rail.measure for rail in self.stop_rule.guardrails)]))
+
+    @property
+    def measure_keys(self) -> dict[str, Key]:
+        """Every measure that the card names, the deciding one first, with the place of its first mention."""
+        keys: dict[str, Key] = {self.deciding: ("required_conditional", "probe")}
+        for index, rail in enumerate(self.stop_rule.guardrails):
+            keys.setdefault(rail.measure, ("stop_rule", "guardrails", index, "measure"))
+        for index, name in enumerate(self.probes):
+            keys.setdefault(name, ("probes", index))
+        for name in self.measures:
+            keys.setdefault(name, ("measures", name))
+        return keys
+
+    @property
+    def controls(self) -> dict[str, ShortcutControl]:
+        """Each control under its name in the table of measurements."""
+        names = [entry.control for entry in self.shortcut_control]
+        return {
+            f"{entry.control} ({entry.when})" if names.count(entry.control) > 1 else entry.control: entry
+            for entry in self.shortcut_control
+        }

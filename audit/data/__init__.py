@@ -1,0 +1,1 @@
+"""Built-in worlds and users' files, as examples."""

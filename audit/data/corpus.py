@@ -1,0 +1,154 @@
+"""Examples as padded arrays, and the corpus that holds them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from enum import IntEnum
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from audit import fingerprint
+from audit.data.vocabulary import Vocabulary
+
+Array = NDArray[Any]
+NONE = -1
+"""Padding, an unscored target, or no tag. It is never a token of any vocabulary."""
+
+
+class Role(IntEnum):
+    """What a token is in its example. Probes and controls find their positions by role."""
+
+    FRAME = 0  # start and end tokens
+    PROMPT = 1  # a prompt, or the first half of a text
+    COMPLETION = 2
+    SUBJECT = 3
+    RELATION = 4
+    OBJECT = 5
+    CLUE = 6
+    PAST_CUE = 7
+    TARGET = 8
+    FUTURE_CUE = 9
+
+
+def pad(rows: Sequence[Sequence[int]], dtype: type = np.int32) -> Array:
+    lengths = np.array([len(row) for row in rows])
+    padded: Array = np.full((len(rows), lengths.max(initial=0)), NONE, dtype)
+    padded[np.arange(padded.shape[1]) < lengths[:, None]] = np.fromiter(chain.from_iterable(rows), dtype)
+    return padded
+
+
+def widen(array: Array, width: int, fill: int = NONE) -> Array:
+    return np.pad(array, ((0, 0), (0, width - array.shape[1])), constant_values=fill)
+
+
+def front(values: Array, keep: Array) -> Array:
+    """The kept values of each row, moved to its front and padded."""
+    counts = keep.sum(1)
+    packed = np.full((len(values), counts.max(initial=0)), NONE, values.dtype)
+    packed[np.arange(packed.shape[1]) < counts[:, None]] = values[keep]
+    return packed
+
+
+@dataclass(frozen=True)
+class Examples:
+    """N rows of up to L tokens. Every [N, L] array holds NONE past the end of a row."""
+
+    tokens: Array  # [N, L]
+    roles: Array  # [N, L]
+    words: Array  # [N, L] tokens of one word share a number
+    tags: Array | None = None  # [N, L] on the last token of each word
+    labels: Array | None = None  # [N]
+    weights: Array | None = None  # [N] sample weights
+    pictures: Array | None = None  # [N] index into the corpus's pixels
+
+    @classmethod
+    def of(cls, tokens: Sequence[Sequence[int]], roles: Sequence[Sequence[int]], **more: Any) -> "Examples":
+        """Examples in which each token is a word."""
+        return cls(pad(tokens), pad(roles, np.int8), pad([range(len(row)) for row in tokens], np.int16), **more)
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def __getitem__(self, index: Array | slice) -> "Examples":
+        width = int((self.tokens[index] != NONE).sum(1).max(initial=0))
+        return Examples(**{k: a[index, :width] if a.ndim == 2 else a[index] for k, a in self.arrays().items()})
+
+    def __add__(self, other: "Examples") -> "Examples":
+        width, theirs = max(self.tokens.shape[1], other.tokens.shape[1]), other.arrays()
+        return Examples(
+            **{
+                name: np.concatenate([widen(a, width) if a.ndim == 2 else a for a in (ours, theirs[name])])
+                for name, ours in self.arrays().items()
+            }
+        )
+
+    def arrays(self) -> dict[str, Array]:
+        return {f.name: array for f in fields(self) if (array := getattr(self, f.name)) is not None}
+
+    @property
+    def lengths(self) -> Array:
+        return (self.tokens != NONE).sum(1)
+
+    @property
+    def content(self) -> Array:
+        """Where the tokens are that are neither frame nor padding."""
+        return self.roles > Role.FRAME
+
+    def where(self, *roles: Role) -> Array:
+        return np.isin(self.roles, roles)
+
+    def keeping(self, keep: Array) -> "Examples":
+        """Without the other tokens."""
+        keep = keep & (self.tokens != NONE)
+        return replace(self, **{k: front(a, keep) for k, a in self.arrays().items() if a.ndim == 2})
+
+    def reordered(self, order: Array) -> "Examples":
+        return replace(self, **{k: np.take_along_axis(a, order, 1) for k, a in self.arrays().items() if a.ndim == 2})
+
+    def identities(self) -> list[bytes]:
+        """What makes two examples the same item: the picture if there is one, otherwise the tokens."""
+        if self.pictures is not None:
+            return [picture.tobytes() for picture in self.pictures]
+        return [row[:length].tobytes() for row, length in zip(self.tokens, self.lengths, strict=True)]
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The training that lets a lab model learn a corpus, where the card does not say."""
+
+    updates: int
+    batch_size: int
+    learning_rate: float
+    width: int = 48
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`kind` decides which objectives, probes and controls fit. Without `test`, probes ask for training rows."""
+
+    kind: str  # facts, cues, text, labelled, pairs, tagged, images
+    description: str
+    vocabulary: Vocabulary
+    budget: Budget
+    train: Examples
+    test: Examples | None = None
+    classes: Sequence[str] = ()  # names of labels or tags
+    pixels: Array | None = None  # [pictures, side, side, 3] uint8
+    notes: Sequence[str] = ()  # what was dropped or cut on the way in
+    extras: dict[str, Any] = field(default_factory=dict)  # what a world knows beyond its examples
+
+    @property
+    def asked(self) -> Examples:
+        return self.train if self.test is None else self.test
+
+    @property
+    def width(self) -> int:
+        return max(self.train.tokens.shape[1], self.asked.tokens.shape[1])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        splits = [self.train.arrays(), self.asked.arrays()]
+        return fingerprint.of_value([self.kind, self.vocabulary.fingerprint, splits, self.classes, self.pixels])

@@ -1,0 +1,69 @@
+"""Facts as rows of `[start] subject relation object clue [end]`, where the clue names the relation again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from audit import limits
+from audit.data.corpus import Budget, Corpus, Examples, Role
+from audit.data.numbers import read_weights
+from audit.data.table import read_table
+from audit.data.vocabulary import BOS, EOS, SPECIALS, Symbols
+from audit.errors import InputError, Problem
+
+Fact = tuple[str, str, str]
+COLUMNS = ("subject", "relation", "object")
+ROLES = (Role.FRAME, Role.SUBJECT, Role.RELATION, Role.OBJECT, Role.CLUE, Role.FRAME)
+FEWEST = 6
+
+
+def fact_corpus(facts: Sequence[Fact], description: str, test: Sequence[Fact] = ()) -> Corpus:
+    """Every entity and relation is one token, so spelling gives nothing away."""
+    everything = [*facts, *test]
+    entities = sorted({name for subject, _, thing in everything for name in (subject, thing)})
+    relations = sorted({relation for _, relation, _ in everything})
+    entity = {name: len(SPECIALS) + n for n, name in enumerate(entities)}
+    relation = {name: len(SPECIALS) + len(entities) + n for n, name in enumerate(relations)}
+
+    def examples(rows: Sequence[Fact]) -> Examples:
+        tokens = [[BOS, entity[s], relation[r], entity[o], relation[r] + len(relations), EOS] for s, r, o in rows]
+        return Examples.of(tokens, [ROLES] * len(rows))
+
+    vocabulary = Symbols([*entities, *relations, *(f"clue:{name}" for name in relations)])
+    return Corpus("facts", description, vocabulary, _budget(len(facts)), examples(facts), examples(test) if test else None)
+
+
+def _budget(facts: int) -> Budget:
+    """Masked training hides a given subject in one draw of four, and needs about 100 draws of a fact to learn it."""
+    batch_size = 144 if facts <= 100 else 256
+    return Budget(max(350, 50 * -(-facts * 140 // batch_size // 50)), batch_size, 1e-2, 48 if facts <= 1500 else 96)
+
+
+def read_fact_rows(path: Path, columns: Mapping[str, str]) -> tuple[dict[Fact, float | None], int]:
+    """Each distinct fact with its weight, sorted so that the order of rows never matters, and the count of repeats."""
+    table = read_table(path, COLUMNS, ["weight"] if "weight" in columns else [], columns)
+    table.require(*COLUMNS)
+    weights: Sequence[float | None] = read_weights(table) or [None] * len(table.rows)
+    triples = [(row["subject"], row["relation"], row["object"]) for row in table.rows]
+    facts = dict(sorted(zip(triples, weights, strict=True)))
+    return facts, len(table.rows) - len(facts)
+
+
+def read_facts(path: Path, test_path: Path | None, columns: Mapping[str, str]) -> Corpus:
+    facts, repeats = read_fact_rows(path, columns)
+    test = read_fact_rows(test_path, columns)[0] if test_path else {}
+    train = [fact for fact in facts if fact not in test]
+    if len(train) < FEWEST:
+        raise InputError(Problem(f"{len(train)} distinct facts are left to train on; at least {FEWEST} are needed.", path, 1))
+    relations = len({relation for _, relation, _ in train})
+    corpus = fact_corpus(train, f"{len(train):,} facts in {relations:,} relations from {path.name}", list(test))
+    if corpus.vocabulary.size > limits.VOCABULARY:
+        raise InputError(Problem(f"there are more entities than the limit of {limits.VOCABULARY:,}.", path, 1))
+    if "weight" in columns:
+        corpus = replace(corpus, train=replace(corpus.train, weights=np.array([facts[f] for f in train], np.float32)))
+    notes = [f"Repeated rows counted once: {repeats:,}."] if repeats else []
+    if test:
+        notes.append(f"Copies of test items dropped from training: {len(facts) - len(train):,}.")
+    return replace(corpus, notes=notes)

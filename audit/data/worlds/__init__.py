@@ -1,0 +1,16 @@
+"""The built-in worlds, by their names in a card."""
+
+from audit.data.worlds.base import World
+from audit.data.worlds.cues import CuePosition, FutureClue
+from audit.data.worlds.facts import FactWorld
+from audit.data.worlds.reversal import Reversal
+from audit.data.worlds.tickets import Summaries, Tickets
+
+WORLDS: dict[str, type[World]] = {
+    "facts": FactWorld,
+    "future_clue": FutureClue,
+    "cue_position": CuePosition,
+    "reversal": Reversal,
+    "summaries": Summaries,
+    "tickets": Tickets,
+}

@@ -1,0 +1,18 @@
+"""What a built-in world is."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+from audit.card.fields import Section
+from audit.data.corpus import Corpus
+
+
+class World(Section):
+    """Settings with a seeded `build`. A subclass's docstring describes it to users and shows one row."""
+
+    kind: ClassVar[str]
+    per_seed: ClassVar[bool] = False
+    """Whether each training seed gets a world of its own. Otherwise all share the one of `lab.data.split_seed`."""
+
+    @abstractmethod
+    def build(self, seed: int) -> Corpus: ...

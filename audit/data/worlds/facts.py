@@ -1,0 +1,29 @@
+"""The fact world."""
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from audit.card.fields import Count
+from audit.data.corpus import Corpus
+from audit.data.facts import fact_corpus
+from audit.data.worlds.base import World
+
+
+class FactWorld(World):
+    """Each relation pairs the entities one to one, anew for every seed: `e03 r1 e07 clue:r1`."""
+
+    kind: ClassVar[str] = "facts"
+    per_seed: ClassVar[bool] = True
+
+    entities: Annotated[Count, Field(ge=4, le=99)] = Field(12, description="Entities in the world.")
+    relations: Annotated[Count, Field(le=9)] = Field(3, description="Relations in the world.")
+
+    def build(self, seed: int) -> Corpus:
+        facts = [
+            (f"e{subject:02}", f"r{relation}", f"e{thing:02}")
+            for relation in range(self.relations)
+            for subject, thing in enumerate(np.random.default_rng(seed + relation).permutation(self.entities))
+        ]
+        return fact_corpus(facts, f"the built-in world of {len(facts)} facts, drawn anew for each seed")

@@ -1,0 +1,98 @@
+"""The one thing that every objective makes of its examples, and the three ways to lay one out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from audit.data.corpus import NONE, Array, front
+from audit.data.vocabulary import EOS, MASK, SEP
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Inputs, who may see whom, and targets. The trainer, incentives, leakage gate and plots all read this.
+
+    B rows of T positions are made from examples of L tokens. An origin is a position in the example, or NONE for
+    a token that the objective made up.
+    """
+
+    inputs: Array  # [B, T]
+    visible: Array  # [B or 1, T, T]: whether position i may attend to position j
+    targets: Array  # [B, T], NONE where nothing is scored
+    input_origin: Array  # [B, T]
+    target_origin: Array  # [B, T]
+    hidden: Array | None = None  # [B, L]: the tokens that corruption took away
+    copyable: Array | None = None  # [B, T]: targets left in view by design, as under BERT's replacement policy
+    decoder_start: Array | None = None  # [B]: earlier positions go to the encoder, if the backbone has one
+    loss: Literal["tokens", "detect", "contrast"] = "tokens"
+    noise: Array | None = None  # [B, T] uniform draws with which the generator samples, for "detect"
+    pictures: Array | None = None  # [B] index into the corpus's pixels
+
+
+def places(tokens: Array) -> Array:
+    return np.where(tokens != NONE, np.arange(tokens.shape[1]), NONE)
+
+
+def run_starts(hidden: Array) -> Array:
+    starts = hidden.copy()
+    starts[:, 1:] &= ~hidden[:, :-1]
+    return starts
+
+
+def left_to_right(tokens: Array, scored: Array, prefix: Array | None = None, origin: Array | None = None) -> Batch:
+    """Each position predicts the next token. The first `prefix` tokens of a row also see one another."""
+    origin = places(tokens) if origin is None else origin
+    has_next = tokens[:, 1:] != NONE
+    scored = scored[:, 1:] & has_next
+    width = tokens.shape[1] - 1
+    visible = np.tri(width, dtype=bool)[None]
+    if prefix is not None:
+        visible = visible | (np.arange(width) < prefix[:, None, None])
+    return Batch(
+        inputs=np.where(has_next, tokens[:, :-1], NONE),
+        visible=visible,
+        targets=np.where(scored, tokens[:, 1:], NONE),
+        input_origin=np.where(has_next, origin[:, :-1], NONE),
+        target_origin=np.where(scored, origin[:, 1:], NONE),
+        decoder_start=None if prefix is None else prefix - 1,
+    )
+
+
+def fill_in(tokens: Array, hidden: Array, scored: Array | None = None) -> Batch:
+    """Hidden tokens become [mask] and are predicted in place, with the whole row in view."""
+    scored = hidden if scored is None else scored
+    real, origin, width = tokens != NONE, places(tokens), tokens.shape[1]
+    keys = real[:1] if real.all() else real
+    return Batch(
+        inputs=np.where(hidden, MASK, tokens),
+        visible=np.broadcast_to(keys[:, None], (len(keys), width, width)),
+        targets=np.where(scored, tokens, NONE),
+        input_origin=np.where(hidden, NONE, origin),
+        target_origin=np.where(scored, origin, NONE),
+        hidden=hidden,
+    )
+
+
+def write_spans(tokens: Array, hidden: Array, sentinels: Sequence[int], both_ways: bool = True) -> Batch:
+    """Each hidden run becomes a sentinel. After [sep] the runs are written out, with sentinels between them.
+
+    `[start] a b c [end]` without `a b` reads `[start] [mask] c [end] [sep]` and writes `a b [end]`.
+    """
+    starts, origin = run_starts(hidden), places(tokens)
+    number = starts.cumsum(1) - 1
+    sentinel = np.asarray(sentinels)[number % len(sentinels)]
+    read = (starts | ~hidden) & (tokens != NONE)
+    one = np.ones((len(tokens), 1), int)
+
+    def joined(source: Array, separator: int, before: Array, written: Array, end: int) -> Array:
+        interleaved = np.stack([before, written], 2).reshape(len(tokens), -1)
+        return np.concatenate([source, separator * one, interleaved, end * one], 1)
+
+    keep = joined(read, 1, starts & (number > 0), hidden, 1).astype(bool)
+    row = front(joined(np.where(hidden, sentinel, tokens), SEP, sentinel, tokens, EOS), keep)
+    origins = front(joined(np.where(hidden, NONE, origin), NONE, np.full_like(origin, NONE), origin, NONE), keep)
+    prefix = read.sum(1) + 1
+    batch = left_to_right(row, np.arange(row.shape[1]) >= prefix[:, None], prefix if both_ways else None, origins)
+    return replace(batch, hidden=hidden)

@@ -1,0 +1,176 @@
+"""Shortcut controls: each takes one kind of evidence away, and leaves the probe's target alone."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from audit.card.fields import AS_LIST, Name, Section
+from audit.data.corpus import NONE, Array, Corpus, Examples, Role
+from audit.lab.objectives.base import TEXT_KINDS, TOKEN_KINDS
+from audit.lab.probes.base import Probe, up_to_target
+from audit.lab.probes.transfer import Classifying, Tagging
+from audit.lab.registry import Registry
+
+
+class Control(Section):
+    """Settings, and a way to alter examples. A subclass's docstring describes it to users."""
+
+    kinds: ClassVar[tuple[str, ...]] = TOKEN_KINDS
+    times: ClassVar[tuple[str, ...]] = ("probe", "training")
+    changes_world: ClassVar[bool] = False
+    """Whether a model trained on altered data is also probed on altered items, and not on the original ones."""
+
+    @abstractmethod
+    def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
+        """The same rows in the same order, altered. Tokens with the role TARGET must stay."""
+
+    def obstacle(self, probe: Probe, corpus: Corpus) -> str | None:
+        """Why the control makes no sense with this probe or data, if it does not."""
+        return None
+
+
+def deal_again(values: Array, rng: np.random.Generator) -> Array:
+    """The values in a random order in which few, if any, stay where they were."""
+    dealt = rng.permutation(values)
+    for _ in range(20):
+        stuck = np.nonzero(dealt == values)[0]
+        moved = np.union1d(stuck, rng.integers(len(values), size=len(stuck)))
+        dealt[moved] = rng.permutation(dealt[moved])
+    return dealt
+
+
+class RemoveFutureCue(Control):
+    """Cut off everything to the right of the target."""
+
+    changes_world: ClassVar[bool] = True
+
+    def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
+        return up_to_target(examples)
+
+    def obstacle(self, probe: Probe, corpus: Corpus) -> str | None:
+        return None if probe.needs else "the deciding probe predicts no token, so nothing is to the right of its target."
+
+
+class RepeatPastCue(Control):
+    """Put a copy of the past cue in place of the future cue. In text, the words before the target stand for it."""
+
+    kinds: ClassVar[tuple[str, ...]] = ("cues", *TEXT_KINDS)
+    changes_world: ClassVar[bool] = True
+
+    def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
+        target = examples.where(Role.TARGET)
+        reached = target.cumsum(1) > 0
+        past, future = examples.content & ~reached, examples.content & reached & ~target
+        source = past.argmax(1)[:, None] + (future.cumsum(1) - 1) % np.maximum(past.sum(1, keepdims=True), 1)
+        return replace(examples, tokens=np.where(future, np.take_along_axis(examples.tokens, source, 1), examples.tokens))
+
+    obstacle = RemoveFutureCue.obstacle
+
+
+class MoveCue(Control):
+    """Exchange what stands to the left of the target with what stands to its right."""
+
+    kinds: ClassVar[tuple[str, ...]] = ("cues", "facts", *TEXT_KINDS)
+    changes_world: ClassVar[bool] = True
+
+    def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
+        target = examples.where(Role.TARGET)
+        started = examples.content.cumsum(1) > 0
+        place = np.select([~started, ~examples.content, target, target.cumsum(1) > 0], [0, 4, 2, 1], 3)
+        return examples.reordered(place.argsort(1, kind="stable"))
+
+    obstacle = RemoveFutureCue.obstacle
+
+
+class ShuffleEntities(Control):
+    """On facts: deal subjects and objects out again within each relation, so that rows keep their form and turn false."""
+
+    kinds: ClassVar[tuple[str, ...]] = ("facts",)
+
+    def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
+        tokens = examples.tokens.copy()
+        relation = (examples.tokens * examples.where(Role.RELATION, Role.CLUE)).max(1)
+        for role in (Role.SUBJECT, Role.OBJECT):
+            for group in np.unique(relation):
+                where = examples.where(role) & (relation == group)[:, None]
+                if where.any():
+                    tokens[where] = deal_again(tokens[where], rng)
+        return replace(examples, tokens=tokens)
+
+
+class ShuffleRelationWords(Control):
+    """On text and captions: deal the relation words out again among all the places where one stands."""
+
+    kinds: ClassVar[tuple[str, ...]] = (*TEXT_KINDS, "images")
+
+    words: Annotated[list[Name], AS_LIST] = Field(
+        ["left", "right", "above", "below", "before", "after", "in", "on", "to", "from", "by", "with", "for", "of"],
+        description="The relation words. Those that the tokenizer keeps whole are shuffled.",
+    )
+
+    def _places(self, examples: Examples, corpus: Corpus) -> Array:
+        if examples.where(Role.RELATION).any():
+            return examples.where(Role.RELATION)
+        wanted = {word.casefold() for word in self.words}
+        tokens = [t for t in np.unique(examples.tokens[examples.content]) if corpus.vocabulary.name(t).casefold() in wanted]
+        joined = examples.words[:, 1:] == examples.words[:, :-1]
+        alone = ~np.pad(joined, ((0, 0), (1, 0))) & ~np.pad(joined, ((0, 0), (0, 1)))
+        return np.isin(examples.tokens, tokens) & alone & ~examples.where(Role.TARGET)
+
+    def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
+        tokens, where = examples.tokens.copy(), self._places(examples, corpus)
+        tokens[where] = rng.permutation(tokens[where])
+        return replace(examples, tokens=tokens)
+
+    def obstacle(self, probe: Probe, corpus: Corpus) -> str | None:
+        if len(np.unique(corpus.train.tokens[self._places(corpus.train, corpus)])) < 2:
+            return "fewer than two relation words occur in the training data. List yours under settings: {words: [...]}."
+        return None
+
+
+class ShuffleWordOrder(Control):
+    """Shuffle the words on each side of the target; a word keeps its tag."""
+
+    kinds: ClassVar[tuple[str, ...]] = (*TOKEN_KINDS, "images")
+
+    def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
+        target = examples.where(Role.TARGET)
+        lots = rng.random((len(examples), int(examples.words.max()) + 1))
+        lot = np.take_along_axis(lots, np.maximum(examples.words, 0), 1)
+        started = examples.content.cumsum(1) > 0
+        place = np.select([~started, ~examples.content, target, target.cumsum(1) > 0], [0, 4, 2, 3 + lot], 1 + lot)
+        return examples.reordered(place.argsort(1, kind="stable"))
+
+
+class ShuffleLabels(Control):
+    """Shuffle the labels or tags, so that nothing in the features can predict them."""
+
+    kinds: ClassVar[tuple[str, ...]] = ("labelled", "tagged", "images")
+    times: ClassVar[tuple[str, ...]] = ("probe",)  # Pretraining never reads labels.
+
+    def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
+        if examples.tags is None:
+            return replace(examples, labels=None if examples.labels is None else rng.permutation(examples.labels))
+        tags = examples.tags.copy()
+        tags[tags != NONE] = rng.permutation(tags[tags != NONE])
+        return replace(examples, tags=tags)
+
+    def obstacle(self, probe: Probe, corpus: Corpus) -> str | None:
+        return None if isinstance(probe, Classifying | Tagging) else "the deciding probe learns from no labels."
+
+
+CONTROLS = Registry[Control](
+    "control",
+    Control,
+    {
+        "remove_future_cue": [RemoveFutureCue],
+        "repeat_past_cue": [RepeatPastCue],
+        "move_cue": [MoveCue],
+        "shuffle_relations": [ShuffleEntities, ShuffleRelationWords],
+        "shuffle_word_order": [ShuffleWordOrder],
+        "shuffle_labels": [ShuffleLabels],
+    },
+)

@@ -1,0 +1,42 @@
+"""The unit of work: some seeds of one arm. The same unit runs in this process, in a worker or on a cluster."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from audit.data.corpus import Corpus
+from audit.lab.arm import Training
+from audit.lab.controls import Control
+from audit.lab.probes.base import Probe
+
+Record = dict[str, Any]
+"""All that was measured of one seed, as plain JSON values."""
+
+
+@dataclass(frozen=True)
+class Examination:
+    """What is asked of a finished model. The first measure decides."""
+
+    measures: dict[str, Probe]
+    rescore: bool = False
+    controls: dict[str, Control] = field(default_factory=dict)  # applied at probe time
+    full: bool = True  # with the other readout, the untrained model, curves and the checks behind the gates
+
+    @property
+    def deciding(self) -> tuple[str, Probe]:
+        return next(iter(self.measures.items()))
+
+
+@dataclass(frozen=True)
+class Job:
+    """One arm, on the original data or on data that a control has altered."""
+
+    training: Training
+    examination: Examination
+    control: Control | None = None
+
+
+@dataclass(frozen=True)
+class Unit:
+    job: Job
+    corpora: dict[int, Corpus]  # by seed
+    device: str = "cpu"
