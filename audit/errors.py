@@ -1,6 +1,7 @@
 """Bad input, said so that a person can fix it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -57,3 +58,21 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if match := closest(word, names):
         return f"Did you mean '{match}'?"
     return f"Choose from: {', '.join(names[:24])}{', ...' if len(names) > 24 else ''}." if names else "None is allowed."
+
+
+class Problems(list[Problem]):
+    """Gathers faults, so that they can be reported all at once."""
+
+    @contextmanager
+    def gathered(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.extend(error.problems)
+
+    def add(self, message: str, *key: str | int) -> None:
+        self.append(Problem(message, key=key))
+
+    def raise_any(self) -> None:
+        if self:
+            raise InputError(*self)

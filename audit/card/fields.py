@@ -24,7 +24,7 @@ def _number(value: Any) -> Any:
         return value
 
 
-def _keyword(value: Any) -> Any:
+def keyword(value: Any) -> Any:
     return re.sub(r"[\s-]+", "_", value.strip().lower()) if isinstance(value, str) else value
 
 
@@ -33,7 +33,7 @@ def _listed(value: Any) -> Any:
 
 
 AS_NUMBER = BeforeValidator(_number)
-AS_KEYWORD = BeforeValidator(_keyword)
+AS_KEYWORD = BeforeValidator(keyword)
 AS_LIST = BeforeValidator(_listed)
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

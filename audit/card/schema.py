@@ -117,6 +117,7 @@ class Measure(Section):
     )
     unit: Name | None = Field(None, description="The unit of an imported measure.")
     generated: bool | None = Field(None, description="Whether an imported measure judges generated output.")
+    same_targets: bool = Field(False, description="For an imported loss: both arms are scored on the same targets.")
     filter: Name | None = Field(None, description="Which lm-evaluation-harness filter to read, where there are several.")
 
 

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from audit import limits
 from audit.card.fields import AS_KEYWORD, AS_LIST, AS_NUMBER, Count, Keyword, Name, Positive, Section, Text
+from audit.errors import Key
 
 Updates = Annotated[Count, Field(le=limits.UPDATES)]
 Seed = Annotated[int, Field(ge=0, le=limits.SEED), AS_NUMBER]
@@ -126,3 +127,9 @@ class Results(Section):
         if (self.file is None) == (self.lm_eval is None):
             raise ValueError("name either 'file' or 'lm_eval'.")
         return self
+
+    @property
+    def files(self) -> dict[Key, str]:
+        if self.lm_eval is None:
+            return {("results", "file"): self.file or ""}
+        return {("results", "lm_eval", arm, n): name for arm, names in self.lm_eval for n, name in enumerate(names)}

@@ -40,3 +40,7 @@ class Unit:
     job: Job
     corpora: dict[int, Corpus]  # by seed
     device: str = "cpu"
+
+    @property
+    def updates(self) -> int:
+        return len(self.corpora) * self.job.training.updates

@@ -12,6 +12,7 @@ from audit.lab.feed import Stream
 from audit.lab.net.losses import Prepared
 from audit.lab.net.model import Model
 from audit.lab.objectives.base import Draw, Objective
+from audit.lab.objectives.span import Span
 from audit.lab.probes import PROBES
 from audit.lab.probes.base import Asking
 from audit.lab.reader import Reader
@@ -46,7 +47,7 @@ def native_probe(objective: Objective, kind: str) -> str | None:
         return None
     if not objective.reads_right:
         return "forward_completion"
-    return "span_infill" if objective.fixed and objective.readings == ("spans",) else "reverse_cloze"
+    return "span_infill" if isinstance(objective, Span) and (objective.rate or 0) >= 0.5 else "reverse_cloze"
 
 
 def native_recall(reader: Reader, name: str, corpus: Corpus) -> dict[str, float]:

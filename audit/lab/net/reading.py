@@ -32,7 +32,7 @@ class LabReader:
         self.model, self.corpus, self.blind = model, corpus, training.blind
         self.readings = training.objective.readings
         self.reads_right = training.objective.reads_right
-        self.writes = not set(self.readings) <= {"detect", "pairing"}
+        self.writes = training.objective.writes
         self.ends_itself = self._best(_ONWARD) != "fill_in"
         self.budget = max(256, min(2048, 2**19 // model.shape.vocabulary))  # tokens a pass
 

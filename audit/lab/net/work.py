@@ -66,7 +66,7 @@ def run_unit(unit: Unit, advance: Callable[[int], None]) -> dict[int, Record]:
         curves = torch.stack(losses, 1).cpu().numpy()
         records = {seed.seed: seed.finish(curve) for seed, curve in zip(seeds, curves, strict=True)}
     shared = {"training_seconds": seconds / len(seeds), "seconds": (time.perf_counter() - began) / len(seeds)}
-    return {seed: record | shared | {"beside": list(unit.corpora)} for seed, record in records.items()}
+    return {seed: record | shared for seed, record in records.items()}
 
 
 def _members(objective: Objective) -> list[Objective]:
@@ -94,6 +94,7 @@ class _Seed:
         self.last: tuple[list[Term], dict[str, float]] = ([], {})
         backbone = [model.weights[name].cpu().numpy() for name in training.shape.tensors()]
         self.record: Record = {"initial_weights": fingerprint.of_value(backbone), "curve": [], "gradients": []}
+        self.record |= {"corpus": corpus.fingerprint, "tokenizer": corpus.vocabulary.fingerprint}
         if self.examination.full:
             detailed = replace(self.asking, detailed=True)
             measures = self.examination.measures.items()

@@ -59,10 +59,19 @@ class Objective(Section):
         """Bounds that the measured incentive vector must keep if the objective is what it says."""
         return {}
 
+    def steady(self, tokens: int) -> bool:
+        """Whether rows of so many content tokens always give batches of one shape and one number of targets."""
+        return self.fixed
+
     @property
     def readings(self) -> tuple[Reading, ...]:
         """Every way in which the finished model was trained to read."""
         return (self.reading,)
+
+    @property
+    def writes(self) -> bool:
+        """Whether the model has a distribution over the vocabulary."""
+        return not set(self.readings) <= {"detect", "pairing"}
 
     @property
     def reads_right(self) -> bool:

@@ -51,6 +51,9 @@ class Masked(Masking):
         "mask", description="`bert` shows a random token for a tenth of the targets, and the true one for another tenth."
     )
 
+    def steady(self, tokens: int) -> bool:
+        return isinstance(self.mask_rate, float) and max(self.mask_rate * tokens, 1.0).is_integer()
+
     def batch(self, examples: Examples, draw: Draw) -> Batch:
         hidden = self.hide(examples, draw)
         batch = fill_in(examples.tokens, hidden)

@@ -1,0 +1,1 @@
+"""Runs, registrations and decisions, kept so that a later change shows."""

@@ -1,0 +1,70 @@
+"""Commands for writing a card."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from audit.cli.terminal import say, say_json, say_table, write_file
+from audit.errors import InputError, Problem, Problems, suggest
+
+
+def new(
+    path: Annotated[Path, Argument(help="Where to write the card.")],
+    starter: Annotated[str, Option("--from", help="A starter; 'audit catalog' lists them.")] = "reverse-lookup",
+    interactive: Annotated[bool, Option("--interactive", help="Answer the seven steps in plain words.")] = False,
+) -> None:
+    """Write a commented card that runs as it is."""
+    from audit.catalog import SCHEMA_FILE, json_schema
+    from audit.resources import starters
+
+    if path.exists():
+        raise InputError(Problem("this exists already, and is not overwritten. Choose another path.", path))
+    name = re.sub(r"[\W_]+", "-", path.stem).strip("-")[:40].rstrip("-") or "decision"
+    if interactive:
+        from audit.cli.interview import interview
+
+        text = interview(name, path.parent)
+    elif (source := starters().get(starter.lower().replace("_", "-").removesuffix(".yaml"))) is None:
+        raise InputError(f"there is no starter '{starter}'. {suggest(starter, starters())}")
+    else:
+        from audit.cli.quoting import scalar
+
+        text = re.sub(r"(?m)^id: \S+", f"id: {scalar(name)}", source.read_text("utf-8"))
+    write_file(path, text)
+    if not (path.parent / SCHEMA_FILE).exists():
+        write_file(path.parent / SCHEMA_FILE, json.dumps(json_schema(), indent=1) + "\n")
+    say(f"Wrote {path}. Next: audit check {path}, then audit run {path}")
+
+
+def check(cards: Annotated[list[Path], Argument(metavar="CARD...", help="The audit cards.")]) -> None:
+    """Validate cards and their data, and print the plan. Trains nothing."""
+    from audit.cli.briefing import brief
+    from audit.study import open_study
+
+    problems = Problems()
+    for path in cards:
+        with problems.gathered():
+            brief(open_study(path))
+    sys.stdout.flush()
+    problems.raise_any()
+
+
+def catalog() -> None:
+    """List the objectives, probes, controls, worlds and starters."""
+    from audit.catalog import catalog
+
+    for group, entries in catalog().items():
+        rows = [(e["name"], ", ".join(e["kinds"]), e["about"], ", ".join(s["name"] for s in e["settings"])) for e in entries]
+        say_table((group.upper(), "data", "what it is", "settings"), rows)
+        say("")
+
+
+def schema() -> None:
+    """Print the card's JSON Schema."""
+    from audit.catalog import json_schema
+
+    say_json(json_schema())

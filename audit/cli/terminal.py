@@ -1,0 +1,75 @@
+"""What the terminal shows. Users' text is never read as markup."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from audit.results import Results
+
+_STYLES = {"pass": "green", "fail": "red", "invalid": "red", "inconclusive": "yellow", "waived": "yellow", "unchecked": "yellow"}
+ADVICE = {
+    "PASS": "adopt the candidate",
+    "FAIL": "keep the rival",
+    "INCONCLUSIVE": "keep the rival for now",
+    "INVALID": "the experiment says nothing",
+}
+
+
+def say(*lines: object) -> None:
+    with suppress(BrokenPipeError):  # The command line library would exit 1, which means FAIL.
+        print(*lines, sep="\n", flush=True)
+
+
+def say_json(value: Any) -> None:
+    say(json.dumps(value, indent=2, allow_nan=False))
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    console = Console()
+    console.width = console.width if console.is_terminal else 10_000  # A pipe gets one line a row.
+    table = Table(*(Column(name, overflow="fold") for name in header), box=None, pad_edge=False, show_header=any(header))
+    for row in rows:
+        table.add_row(*(Text(str(cell), _STYLES.get(str(cell).lower(), "")) for cell in row))
+    with console.capture() as captured:
+        console.print(table)
+    say(*(line.rstrip() for line in captured.get().splitlines()))
+
+
+def say_verdict(results: "Results") -> None:
+    say(f"{results.verdict}: {ADVICE[results.verdict]}.", "")
+    say_table(("", "", ""), [(gate.status, gate.id, gate.reason) for gate in results.gates])
+    if results.seeds_needed:
+        say("", f"About {results.seeds_needed} fresh seeds would settle it.")
+    say("", "Caveats:", *(f"- {caveat}" for caveat in results.caveats))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """On stderr, and only once there is something to do."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), redirect_stdout=False, refresh_per_second=2)
+    task = bar.add_task("Training and probing")
+
+    def show(done: int, total: int) -> None:
+        bar.start()
+        bar.update(task, completed=done, total=total)
+
+    try:
+        yield show
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def write_file(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8")

@@ -1,0 +1,1 @@
+"""Measurements from the lab, from checkpoints and from result files, all in one form."""

@@ -1,0 +1,143 @@
+"""What every source of evidence yields. Verdict and report never ask where it came from.
+
+This is stored in results.json, format 1: add fields with defaults, and never rename or remove one.
+"""
+
+import math
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+Seed = int | str
+Cell = tuple[str, str, str | None]
+"""Arm, measure and control."""
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Measurement(Stored):
+    arm: str
+    seed: Seed
+    measure: str
+    control: str | None = None
+    value: float | None
+    """None for a seed that diverged or is missing. Such a seed is shown, and never dropped."""
+
+    @field_validator("value")
+    @classmethod
+    def _finite(cls, value: float | None) -> float | None:
+        return value if value is not None and math.isfinite(value) else None
+
+
+class MeasureInfo(Stored):
+    unit: str
+    better: Literal["higher", "lower"] | None
+    description: str = ""
+    held_out: bool | None = None
+    items: int | None = None
+    exhaustive: bool = False
+    """Whether it asks every item there is, so that seeds are the only source of error."""
+    view: Literal["frozen", "adaptation", "task"] | None = None
+    interfaces: list[str] = []
+    generated: bool | None = None
+    floors: dict[str, float] = {}
+    target: float | None = None
+
+
+class Finding(Stored):
+    """What the source could establish for one of the four validity gates."""
+
+    status: Literal["pass", "fail", "unchecked"]
+    reason: str
+
+
+class MatchRow(Stored):
+    what: str
+    candidate: str | None
+    rival: str | None
+    """None where it is not known."""
+    required: bool = True
+    equal: bool | None = None
+    declared: bool = False
+
+    @classmethod
+    def of(cls, what: str, candidate: Any, rival: Any, **more: Any) -> "MatchRow":
+        values = [None if value is None else f"{value:,}" if isinstance(value, int) else str(value) for value in (candidate, rival)]
+        equal = None if None in values else values[0] == values[1]
+        return cls(what=what, candidate=values[0], rival=values[1], **{"equal": equal} | more)
+
+
+class Learning(Stored):
+    """One seed's showing on its own training items."""
+
+    seed: Seed
+    finite: bool
+    loss: float | None
+    context_free: float | None
+    untrained_loss: float | None
+    probe: str | None = None
+    recall: float | None = None
+    untrained_recall: float | None = None
+    floor: float | None = None
+    items: int | None = None
+
+
+class ArmInfo(Stored):
+    label: str
+    objective: str
+    description: str = ""
+    settings: dict[str, Any] = {}
+    readout: str = "native"
+    passes: dict[str, float] = {}
+    """Forward passes for one deciding question, by readout."""
+    updates: int | None = None
+    training_flops: float | None = None
+    seconds: float | None = None
+    """Of one core, for training and probing all seeds."""
+    reused: list[Seed] = []
+    claims: dict[str, tuple[float, float]] = {}
+    coefficients: dict[str, float] = {}
+    learning: list[Learning] = []
+    layouts: list[dict[str, Any]] = []
+    losses: list[list[float | None]] = []
+    """Rows of update, lowest, mean and highest over seeds."""
+    curve: list[list[float | None]] = []
+    """Rows of update, then the deciding measure of each seed."""
+    gradients: dict[str, Any] | None = None
+    worked: dict[str, Any] | None = None
+    details: dict[str, dict[str, Any]] = {}
+    """By measure: label curves, traces and further figures."""
+
+
+class Evidence(Stored):
+    kind: Literal["world", "own_data", "checkpoints", "imported"]
+    description: str
+    paired: bool
+    arms: dict[str, ArmInfo]
+    measures: dict[str, MeasureInfo]
+    measurements: list[Measurement] = Field([], exclude=True)  # Stored once, at the top of results.json.
+    incentives: dict[str, dict[str, float | None]] = Field({}, exclude=True)
+    leakage: Finding
+    match: list[MatchRow] = []
+    diverged: list[str] = []
+    untrained: list[Measurement] = []
+    other_readout: list[Measurement] = []
+    """What the readout that the card did not choose gives, where it differs."""
+    example: dict[str, Any] | None = None
+    controls: dict[str, str] = {}
+    """What each control does."""
+    empty_controls: list[str] = []
+    """Controls that leave nothing in view, and so hold by construction."""
+    notes: list[str] = []
+    caveats: list[str] = []
+    device: str | None = None
+    items: dict[Cell, Any] = Field({}, exclude=True)
+    """Each item's value, averaged over seeds, for the error from sampling items."""
+    other_items: dict[Cell, Any] = Field({}, exclude=True)
+    errors: dict[Cell, float] = Field({}, exclude=True)
+    """Standard errors over items, where only they are known."""
+
+    def values(self, arm: str, measure: str, control: str | None = None) -> dict[Seed, float | None]:
+        return {m.seed: m.value for m in self.measurements if m.measure == measure and m.arm == arm and m.control == control}

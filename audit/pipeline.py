@@ -1,0 +1,124 @@
+"""The whole path: card, evidence, verdict, report, archive."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from audit import fingerprint
+from audit.archive.history import history, history_caveats
+from audit.archive.overview import overview, stored_results
+from audit.archive.records import Chain, decisions
+from audit.archive.store import Writer, check_writable, writing
+from audit.archive.verify import run_faults
+from audit.card.schema import PAIR
+from audit.conclude import conclude, portable
+from audit.errors import InputError, Problem, RunError
+from audit.lab.workers import Resources
+from audit.report.pages import Look, render_template, to_pdf
+from audit.results import Results
+from audit.study import Study
+
+HTML, PDF = "report.html", "report.pdf"
+
+
+def _frozen(study: Study) -> dict[str, Any]:
+    return {"card": portable(study.card)[0], "data": study.fingerprints()}
+
+
+def register(study: Study, archive: Path) -> tuple[Path, str]:
+    """The registration's file, and what a run of this card would now say of it."""
+    check_writable(archive, study.card.id)
+    frozen = _frozen(study)
+    with writing(archive, study.card.id) as writer:
+        path = writer.add_record("registration", **frozen, text=portable(study.card)[1])
+        _write_index(writer, Look())
+    return path, history(Chain.read(path.parent), frozen).statement
+
+
+def run_study(study: Study, archive: Path, resources: Resources, look: Look, require_registered: bool = False) -> tuple[Results, Path]:
+    card = study.card
+    check_writable(archive, card.id)
+    if require_registered and not (found := history(Chain.read(archive / card.id), _frozen(study))).preregistered:
+        fix = "Register it with 'audit register', before any result or with fresh seeds."
+        raise InputError(Problem(f"{history_caveats(found)[0]} {fix}", card._document.path, 1))
+    results = conclude(study, resources)
+    frozen = {"card": results.card, "data": results.provenance.data}
+    with writing(archive, card.id) as writer:
+        results.run, results.history = writer.name, history(writer.chain, frozen)
+        results.caveats[-1:-1] = history_caveats(results.history)
+        files, failure = {"card.yaml": card._document.data, "results.json": results.to_json()}, None
+        try:
+            _render_into(files, results, look)
+        except Exception as error:  # Whatever went wrong in drawing, the results are worth keeping.
+            failure = error
+        folder = writer.add_run(
+            files,
+            results.verdict,
+            **frozen,
+            gain=results.comparison.gain,
+            caveats=results.caveats,
+            registration=results.history.status,
+            seeds=list(dict.fromkeys(row.seed for row in results.measurements if row.arm in PAIR)),
+            versions=results.provenance.versions,
+            device=results.evidence.device,
+            card_folder=Path(os.path.relpath(card._document.folder.resolve(), archive.resolve())).as_posix() if study.files else None,
+        )
+        _write_index(writer, look)
+    if failure:
+        kept = f"The results ({results.verdict}) are kept; finish the job with: audit render {folder}"
+        raise RunError(f"the report could not be rendered: {failure}\n{kept}") from failure
+    return results, folder
+
+
+def _render_into(files: dict[str, bytes], results: Results, look: Look) -> None:
+    from audit.report.document import report_html
+
+    html = report_html(results, look)
+    files[HTML] = html.encode()
+    files[PDF] = to_pdf(html)
+
+
+def render(run: Path, target: Path | None, look: Look) -> Path:
+    """Render a stored run into `target`. With none, a run that lacks a report gets it, under a record of its own."""
+    results, chain = stored_results(run), Chain.read(run.parent)
+    lacking = [name for name in (HTML, PDF) if run.name in chain.records and name not in chain.files_of(run.name)]
+    completing = target is None and bool(lacking)
+    target = target or Path(f"{results.card['id']}-{results.run}")
+    if not completing and run.parent.resolve() in target.resolve().parents and chain.folder.name == results.card["id"]:
+        raise InputError(Problem("this is inside the archived decision, which is never rewritten. Choose another --to.", target))
+    files: dict[str, bytes] = {}
+    _render_into(files, results, look)
+    if completing:
+        with writing(run.parent.parent, run.parent.name) as writer:
+            lacking = [name for name in lacking if name not in writer.chain.files_of(run.name)]
+            for name in lacking:
+                writer.place(run / name, files[name])
+            writer.add_record("completion", run=run.name, files={name: fingerprint.of_bytes(files[name]) for name in lacking})
+            _write_index(writer, look)
+        return run
+    target.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (target / name).write_bytes(content)
+    return target
+
+
+def decide(run: Path, choice: str, by: str, why: str) -> bool:
+    """Append what people chose. Returns whether that goes against the verdict."""
+    with writing(run.parent.parent, run.parent.name) as writer:
+        if faults := run_faults(writer.chain, run.name):
+            raise InputError(*faults)
+        against = choice != "defer" and (choice == "candidate") != (writer.chain.records[run.name]["verdict"] == "PASS")
+        writer.add_record("decision", run=run.name, choice=choice, by=by, why=why, against_verdict=against)
+        _write_index(writer, Look())
+    return against
+
+
+def index_html(archive: Path, look: Look) -> str:
+    return render_template("index.html", look, decisions=[overview(chain) for chain in decisions(archive)])
+
+
+def _write_index(writer: Writer, look: Look) -> None:
+    """The record is in place by now. A full disk must not make it look lost: `audit index` writes the index again."""
+    with suppress(OSError):
+        writer.place(writer.archive / "index.html", index_html(writer.archive, look).encode())

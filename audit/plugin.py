@@ -1,0 +1,13 @@
+"""What a team's own objective, probe or control is built from. docs/extending.md has an example."""
+
+from audit.data.corpus import NONE, Corpus, Examples, Role
+from audit.lab.batch import Batch, fill_in, left_to_right, write_spans
+from audit.lab.controls import Control
+from audit.lab.objectives.base import Draw, Objective
+from audit.lab.probes.base import Asking, Probe, Score
+from audit.lab.reader import Reader
+
+__all__ = [
+    "NONE", "Asking", "Batch", "Control", "Corpus", "Draw", "Examples", "Objective", "Probe", "Reader", "Role", "Score",
+    "fill_in", "left_to_right", "write_spans",
+]  # fmt: skip

@@ -1,0 +1,1 @@
+"""Figures, HTML, PDF and exports: pure functions of results.json."""

@@ -1,0 +1,74 @@
+"""Templates into HTML, and HTML into PDF."""
+
+import base64
+import math
+import mimetypes
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+
+from audit import wording
+from audit.errors import InputError, Problem, RunError
+from audit.resources import TEMPLATES
+from audit.textfile import read_bytes
+
+LOGO_BYTES = 300_000
+PANGO = (
+    "WeasyPrint needs the Pango library. Debian or Ubuntu: apt-get install libpango-1.0-0 libpangoft2-1.0-0 "
+    "libharfbuzz-subset0. Fedora: dnf install pango. macOS: brew install pango."
+)
+
+
+@dataclass(frozen=True)
+class Look:
+    """A team's own look. It comes from the command line, never from a card."""
+
+    team: str | None = None
+    logo: Path | None = None
+    templates: Path | None = None
+    paper: str = "a4"
+
+    def __post_init__(self) -> None:
+        if self.paper.lower() not in ("a4", "letter"):
+            raise InputError(f"the paper is a4 or letter, not '{self.paper}'.")
+        if self.templates and not self.templates.is_dir():
+            raise InputError(Problem("there is no such folder of templates.", self.templates))
+        self.logo_address()
+
+    def logo_address(self) -> str | None:
+        if self.logo is None:
+            return None
+        kind = mimetypes.guess_type(self.logo)[0]
+        if kind not in ("image/png", "image/jpeg", "image/svg+xml"):
+            raise InputError(Problem("a logo is a PNG, JPEG or SVG file.", self.logo))
+        return f"data:{kind};base64,{base64.b64encode(read_bytes(self.logo, LOGO_BYTES)).decode()}"
+
+
+def render_template(name: str, look: Look, **context: Any) -> str:
+    folders = [look.templates, TEMPLATES] if look.templates else [TEMPLATES]
+    environment = Environment(
+        loader=FileSystemLoader(folders), undefined=StrictUndefined, autoescape=select_autoescape(), trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {
+        "number": wording.number,
+        "signed": lambda value: wording.number(value, signed=True),
+        "bits": lambda value: "∞" if value is None or math.isinf(value) else f"{value:.2f}",
+        "listing": wording.listing,
+        "counted": wording.counted,
+        "duration": wording.duration,
+        "shorten": wording.shorten,
+        "markdown": wording.as_markdown,
+    }
+    return environment.get_template(name).render(look=look, logo=look.logo_address(), **context)
+
+
+def to_pdf(html: str) -> bytes:
+    """Only embedded data is read: no file and no address. An image that cannot be drawn is an error."""
+    try:
+        from weasyprint import HTML
+        from weasyprint.urls import URLFetcher
+    except OSError as error:
+        raise RunError(PANGO) from error
+    return HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)).write_pdf()

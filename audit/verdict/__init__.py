@@ -1,0 +1,1 @@
+"""Intervals and gates: pure functions of a card and its evidence."""

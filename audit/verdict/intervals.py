@@ -1,0 +1,51 @@
+"""Student's t intervals for a difference, over seeds and over items."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from scipy.special import stdtrit
+
+DIGITS = 12  # 0.8 - 0.7 must not count as above 0.1
+
+
+@dataclass(frozen=True)
+class Error:
+    """One independent source of error: the variance that it gives the mean, and its degrees of freedom."""
+
+    variance: float
+    freedom: float
+
+
+def error_of_mean(values: Sequence[float]) -> Error:
+    mean = fmean(values)
+    squares = math.fsum(round(value - mean, DIGITS) ** 2 for value in values)
+    return Error(squares / (len(values) - 1) / len(values), len(values) - 1)
+
+
+def quantile(freedom: float, probability: float) -> float:
+    return float(stdtrit(freedom, probability))
+
+
+def half_width(errors: Sequence[Error], confidence: float) -> float:
+    """Of the two-sided interval, with Welch and Satterthwaite's degrees of freedom."""
+    variance = math.fsum(error.variance for error in errors)
+    if variance == 0:
+        return 0.0
+    freedom = 1 / math.fsum((error.variance / variance) ** 2 / error.freedom for error in errors)
+    return quantile(freedom, (1 + confidence) / 2) * math.sqrt(variance)
+
+
+def seeds_to_settle(margin: float, spread: float, item_error: float, confidence: float, most: int) -> int | None:
+    """The fewest seeds whose interval clears a threshold `margin` away four times in five; None if `most` do not."""
+    for seeds in range(3, most + 1):
+        errors = [Error(spread**2 / seeds, seeds - 1), Error(item_error**2, 1e9)]
+        if half_width(errors, confidence) + half_width(errors, 0.6) < abs(margin):
+            return seeds
+    return None
+
+
+def collapse_bound(seeds: int, confidence: float) -> float:
+    """The highest rate of collapsing seeds that so many clean ones do not rule out."""
+    return 1 - (1 - confidence) ** (1 / seeds)

@@ -1,0 +1,47 @@
+"""Numbers and lists as they stand in sentences."""
+
+import re
+from collections.abc import Iterable
+
+
+def number(value: float | None, signed: bool = False) -> str:
+    if value is None:
+        return "none"
+    sign, size = "+" if signed and value else "", abs(value)
+    if size == 0 or 0.01 <= size < 100:
+        text = f"{value + 0.0:{sign}.3f}"
+    else:
+        text = f"{value:{sign},.0f}" if 100 <= size < 1e7 else f"{value:{sign}.3g}"
+    return text.replace("-", "−", 1) if value < 0 else text
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    words = [str(item) for item in items]
+    if len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def summary(described: object) -> str:
+    """A docstring as one line."""
+    return " ".join((described.__doc__ or "").split())
+
+
+def shorten(text: object, most: int) -> str:
+    line = " ".join(str(text).split())
+    return line if len(line) <= most else line[: most - 1].rstrip() + "…"
+
+
+def as_markdown(text: object) -> str:
+    """One line that Markdown shows as it is."""
+    return re.sub(r"([\\`*\[\]<>|$&~#]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(str(text).split()))
