@@ -1,6 +1,7 @@
 """What a team's own objective, probe or control is built from. docs/extending.md has an example."""
 
-from audit.data.corpus import NONE, Corpus, Examples, Role
+from audit.data.arrays import NONE
+from audit.data.corpus import Corpus, Examples, Role
 from audit.lab.batch import Batch, fill_in, left_to_right, write_spans
 from audit.lab.controls import Control
 from audit.lab.objectives.base import Draw, Objective

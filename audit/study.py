@@ -12,8 +12,11 @@ from audit.card.review import review
 from audit.card.schema import Card
 from audit.data.load import check_data, data_kind, load_corpora, missing_file, world_of
 from audit.errors import InputError, Key, Problems
+from audit.evidence.checkpoints.gather import checkpoint_evidence
+from audit.evidence.checkpoints.plan import DEFAULTS, check_checkpoints, weight_files
 from audit.evidence.declared import refuse_training_fields
-from audit.evidence.imported import check_directions, table_evidence
+from audit.evidence.harness import harness_evidence
+from audit.evidence.imported import direction_missing, table_evidence
 from audit.evidence.lab import lab_evidence
 from audit.evidence.schema import Evidence
 from audit.lab.design import check_against_data, design, with_plain_names, with_settings
@@ -77,7 +80,12 @@ def _prepare(card: Card, problems: Problems, faulty: bool = False, known: bool =
         _check_objectives(card, problems)
         return None
     data, folder = card.lab.data, card._document.folder
-    found = design(card, data_kind(data), problems)
+    loads = any(arm.checkpoints for _, arm in card.arms.values())
+    found = design(card, data_kind(data), problems, DEFAULTS if loads else {})
+    if loads:
+        check_checkpoints(card, found, problems)
+    elif data.sentences:
+        problems.add("only checkpoints read facts as sentences. Remove this.", "lab", "data", "sentences")
     check_data(data, folder)
     files = {f"lab.data.{key}": folder / name for key, name in data.files.items()}
     if (faulty or problems) and sum(path.stat().st_size for path in files.values()) > QUICK_BYTES:
@@ -86,10 +94,13 @@ def _prepare(card: Card, problems: Problems, faulty: bool = False, known: bool =
     check_against_data(card, found, next(iter(corpora.values())), problems)
     if len(found.objectives) < len(card.arms) or len(found.controls) < len(card.controls) or card.deciding not in found.probes:
         return None
-    plan = plan_lab(card, found, corpora, problems)
+    plan = None if loads else plan_lab(card, found, corpora, problems)
     if problems:
         return None
     card = with_settings(card, found)
+    if plan is None:
+        about = f"checkpoints, probed on {next(iter(corpora.values())).description}"
+        return Study(card, partial(checkpoint_evidence, card, found), files | weight_files(card), about=about)
     if data.world:
         data = data.model_copy(update={"settings": world_of(data).model_dump(include=set(data.settings))})
         card = card.model_copy(update={"lab": card.lab.model_copy(update={"data": data})})
@@ -107,10 +118,16 @@ def _imported(card: Card, problems: Problems, before_results: bool) -> Study | N
     results, folder = card.results, card._document.folder
     _check_objectives(card, problems)
     refuse_training_fields(card, problems)
-    check_directions(card, problems)
+    for name, key in card.measure_keys.items() if results.file else ():
+        if name not in card.measures or card.measures[name].better is None:
+            problems.append(direction_missing(name, key))
+    for key, arm in card.arms.values():
+        if arm.checkpoints:
+            problems.add("a card has either checkpoints or 'results'. Remove one.", *key, "checkpoints")
     files = {".".join(map(str, key)): folder / name for key, name in results.files.items()}
     absent = [problem for key, name in results.files.items() for problem in missing_file(folder, name, key)]
     read = partial(table_evidence, card, results, folder / (results.file or ""))
+    read = partial(harness_evidence, card, results.lm_eval, folder) if results.lm_eval else read
     if absent and before_results:
         return Study(card, lambda resources: read(), files)
     Problems(absent).raise_any()

@@ -46,6 +46,20 @@ class Data(Section):
     max_length: Annotated[int, Field(ge=8, le=limits.TOKENS_PER_ROW), AS_NUMBER] = Field(
         64, description="Tokens in a row; longer texts are cut and counted."
     )
+    image_size: Annotated[int, Field(ge=8, le=256, multiple_of=4), AS_NUMBER] = Field(
+        32, description="The side of the square that images are fitted into; a multiple of 4."
+    )
+    sentences: dict[Text, Text] = Field(
+        {}, description="For checkpoints on facts: a sentence for each relation, with {subject} and {object} in it."
+    )
+
+    @field_validator("sentences")
+    @classmethod
+    def _two_slots(cls, sentences: dict[str, str]) -> dict[str, str]:
+        for relation, sentence in sentences.items():
+            if (sentence.count("{subject}"), sentence.count("{object}")) != (1, 1):
+                raise ValueError(f"the sentence for '{relation}' needs {{subject}} and {{object}}, once each.")
+        return sentences
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from audit.card.schema import CANDIDATE, Card
 from audit.cli.terminal import say, say_table
+from audit.evidence.lab import unmentioned
 from audit.evidence.lab_match import planned_match
 from audit.lab import incentives
 from audit.lab.feed import feed
@@ -52,6 +53,8 @@ def _brief_lab(card: Card, plan: LabPlan) -> list[str]:
     sums = incentives.total(incentives.count(t, training.shape, probe.needs, training.blind) for terms in batches for t in terms)
     if incentives.vector(sums)["conditional_coverage"] == 0:
         warnings.append("The candidate never scores the required conditional: no target of its loss is T with V in view.")
+    if words := unmentioned(probe, corpus):
+        warnings.append(f"The training captions never mention {listing(words)}, so this card cannot pass.")
     if card.decision.interface not in probe.interfaces:
         warnings.append(f"The deciding probe tests {listing(probe.interfaces)}, not the stated interface, {card.decision.interface}.")
     if card.decision.interface == "generate" and not any(plan.design.probes[name].generated for name in card.decisive_measures):

@@ -11,11 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from audit import fingerprint
+from audit.data.arrays import NONE, Array, front, pad, widen
 from audit.data.vocabulary import Vocabulary
-
-Array = NDArray[Any]
-NONE = -1
-"""Padding, an unscored target, or no tag. It is never a token of any vocabulary."""
 
 
 class Role(IntEnum):
@@ -33,25 +30,6 @@ class Role(IntEnum):
     FUTURE_CUE = 9
 
 
-def pad(rows: Sequence[Sequence[int]], dtype: type = np.int32) -> Array:
-    lengths = np.array([len(row) for row in rows])
-    padded: Array = np.full((len(rows), lengths.max(initial=0)), NONE, dtype)
-    padded[np.arange(padded.shape[1]) < lengths[:, None]] = np.fromiter(chain.from_iterable(rows), dtype)
-    return padded
-
-
-def widen(array: Array, width: int, fill: int = NONE) -> Array:
-    return np.pad(array, ((0, 0), (0, width - array.shape[1])), constant_values=fill)
-
-
-def front(values: Array, keep: Array) -> Array:
-    """The kept values of each row, moved to its front and padded."""
-    counts = keep.sum(1)
-    packed = np.full((len(values), counts.max(initial=0)), NONE, values.dtype)
-    packed[np.arange(packed.shape[1]) < counts[:, None]] = values[keep]
-    return packed
-
-
 @dataclass(frozen=True)
 class Examples:
     """N rows of up to L tokens. Every [N, L] array holds NONE past the end of a row."""
@@ -63,6 +41,7 @@ class Examples:
     labels: Array | None = None  # [N]
     weights: Array | None = None  # [N] sample weights
     pictures: Array | None = None  # [N] index into the corpus's pixels
+    characters: Array | None = None  # [N, L] how much of the original text each token covers
 
     @classmethod
     def of(cls, tokens: Sequence[Sequence[int]], roles: Sequence[Sequence[int]], **more: Any) -> "Examples":
@@ -147,6 +126,11 @@ class Corpus:
     @property
     def width(self) -> int:
         return max(self.train.tokens.shape[1], self.asked.tokens.shape[1])
+
+    @property
+    def longest(self) -> int:
+        """The positions that a model needs: sentinels, longer options and free writing all lengthen a row."""
+        return 2 * self.width + 12
 
     @cached_property
     def fingerprint(self) -> str:

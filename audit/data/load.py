@@ -7,6 +7,7 @@ from audit.card.sources import Data
 from audit.card.validation import validate
 from audit.data import facts, passages
 from audit.data.corpus import Corpus
+from audit.data.images import image_corpus
 from audit.data.texts import text_corpus
 from audit.data.worlds import WORLDS, World
 from audit.errors import InputError, Key, Problem, closest, suggest
@@ -44,6 +45,7 @@ def check_data(data: Data, folder: Path) -> None:
     usable = {"world", "settings", "split_seed"} if kind is None else {kind, "test", "columns"}
     if kind not in (None, "facts"):
         usable |= {"test_share", "split_seed", "tokenizer", "vocab_size", "max_length"}
+    usable |= {"facts": {"sentences"}, "images": {"image_size"}}.get(kind or "", set())
     for name in sorted(data.model_dump(exclude_defaults=True).keys() - usable):
         problems.append(Problem(f"this has no effect on {kind or 'built-in'} data. Remove it.", key=(*KEY, name)))
     for name in data.columns if kind else ():
@@ -65,6 +67,8 @@ def load_corpora(data: Data, folder: Path, seeds: Sequence[int]) -> dict[int, Co
         corpus = world.build(data.split_seed)
     elif kind == "facts":
         corpus = facts.read_facts(folder / data.files[kind], folder / data.test if data.test else None, data.columns)
+    elif kind == "images":
+        corpus = image_corpus(data, folder)
     else:
         corpus = text_corpus(kind, data, folder)
     return dict.fromkeys(seeds, corpus)

@@ -8,7 +8,8 @@ import numpy as np
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from audit import fingerprint
-from audit.data.corpus import NONE, Array, Examples, Role
+from audit.data.arrays import NONE, Array, pad
+from audit.data.corpus import Examples, Role
 from audit.data.vocabulary import BOS, EOS, MASK, SPECIALS
 from audit.errors import InputError, Problem
 from audit.textfile import read_text
@@ -62,6 +63,9 @@ class Subwords:
     def spell(self, tokens: Iterable[int]) -> str:
         return self.tokenizer.decode([int(t) - len(self.reserved) for t in tokens if t >= len(self.reserved)])
 
+    def rows(self, texts: Sequence[str]) -> Array:
+        return pad([[*self.opening, *ids, *self.closing] for ids, _ in self.encode(texts)])
+
     def encode(self, texts: Sequence[str]) -> Iterator[tuple[Array, Array]]:
         """Each text's tokens, and the character just past each token."""
         for start in range(0, len(texts), 1024):
@@ -97,20 +101,22 @@ def encode_passages(
     room, number, cut = max_length - len(opening) - len(closing), {name: n for n, name in enumerate(classes)}, 0
     shape = (len(passages), max_length)
     tokens, roles, words = np.full(shape, NONE, np.int32), np.full(shape, NONE, np.int8), np.full(shape, NONE, np.int16)
+    characters = words.copy()
     tags = np.full(shape, NONE, np.int16) if passages[0].tags else None
     for row, (passage, (ids, ends)) in enumerate(zip(passages, vocabulary.encode([p.text for p in passages]), strict=True)):
-        completion = ends > passage.cut
+        completion, sizes = ends > passage.cut, np.diff(ends, prepend=0).clip(0, 2**15 - 1)
         if len(ids) > room:
             cut += 1
             first = max(0, min(len(ids) - room, int(completion.argmax()) - room // 2)) if keep_end else 0
-            ids, ends, completion = (array[first : first + room] for array in (ids, ends, completion))
-            completion = completion if keep_end else np.arange(room) >= room // 2
+            ids, ends, completion, sizes = (array[first : first + room] for array in (ids, ends, completion, sizes))
+            completion = completion if keep_end or not passage.cut else np.arange(room) >= room // 2
         spaces = np.array([character.isspace() for character in passage.text[: ends.max(initial=0)]] + [False])
         word = np.concatenate([[0], np.cumsum(spaces[1:] & ~spaces[:-1])])[np.maximum(ends - 1, 0)]
         inner = slice(len(opening), len(opening) + len(ids))
         length = inner.stop + len(closing)
         tokens[row, :length] = [*opening, *ids, *closing]
-        roles[row, :length], words[row, :length] = Role.FRAME, 0
+        roles[row, :length], words[row, :length], characters[row, :length] = Role.FRAME, 0, 0
+        characters[row, inner] = sizes
         roles[row, inner] = np.where(completion, Role.COMPLETION, Role.PROMPT)
         words[row, inner] = word - word[:1] + 1
         if tags is not None:
@@ -118,4 +124,4 @@ def encode_passages(
             tags[row, inner] = [number[passage.tags[w]] if ends_word else NONE for w, ends_word in zip(word, last, strict=False)]
     labels = None if passages[0].label is None else np.array([number[p.label or ""] for p in passages])
     weights = None if passages[0].weight is None else np.array([p.weight for p in passages], np.float32)
-    return Examples(tokens, roles, words, tags, labels, weights)[:], cut
+    return Examples(tokens, roles, words, tags, labels, weights, characters=characters)[:], cut

@@ -63,13 +63,16 @@ def read_texts(kind: str, data: Data, folder: Path) -> Texts:
     return Texts(kind, path, train, test, len(passages) - len(train) - (0 if data.test else len(test)))
 
 
+def vocabulary_for(data: Data, folder: Path, train: list[Passage]) -> Subwords:
+    """The user's own tokenizer, or one trained on the training split alone."""
+    if data.tokenizer:
+        return read_subwords(folder / data.tokenizer)
+    return train_subwords((passage.text for passage in train), data.vocab_size)
+
+
 def text_corpus(kind: str, data: Data, folder: Path) -> Corpus:
     texts = read_texts(kind, data, folder)
-    if data.tokenizer:
-        vocabulary = read_subwords(folder / data.tokenizer)
-    else:
-        vocabulary = train_subwords((passage.text for passage in texts.train), data.vocab_size)
-    corpus = texts.corpus(vocabulary, data.max_length)
+    corpus = texts.corpus(vocabulary_for(data, folder, texts.train), data.max_length)
     # Cutting, or a tokenizer that folds accents, can make copies of texts that differed.
     taken = set(corpus.asked.identities())
     fresh = np.array([identity not in taken for identity in corpus.train.identities()]) & corpus.train.content.any(1)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from audit import fingerprint
+from audit.data.arrays import Array, pad
 
 SPECIALS = ("[pad]", "[start]", "[end]", "[mask]", "[sep]")
 BOS, EOS, MASK, SEP = 1, 2, 3, 4
@@ -21,6 +22,9 @@ class Vocabulary(Protocol):
     def spell(self, tokens: Iterable[int]) -> str:
         """Running text, without padding and special tokens."""
 
+    def rows(self, texts: Sequence[str]) -> Array:
+        """[N, L]: the texts in their frames."""
+
 
 class Symbols:
     """A closed vocabulary in which every word or entity is one token."""
@@ -35,6 +39,9 @@ class Symbols:
 
     def row(self, words: Iterable[str]) -> list[int]:
         return [BOS, *(self.numbers[word] for word in words), EOS]
+
+    def rows(self, texts: Sequence[str]) -> Array:
+        return pad([self.row(text.split()) for text in texts])
 
     def name(self, token: int) -> str:
         return self.names[token]

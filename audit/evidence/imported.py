@@ -10,7 +10,7 @@ from audit.card.schema import PAIR, Card
 from audit.card.sources import Results
 from audit.data.numbers import read_numbers
 from audit.data.table import Row, Table, fold, read_table
-from audit.errors import InputError, Problem, Problems, suggest
+from audit.errors import InputError, Key, Problem, Problems, suggest
 from audit.evidence.declared import declared_arms, declared_match
 from audit.evidence.schema import Evidence, Finding, MeasureInfo, Measurement, Seed
 from audit.wording import counted, listing
@@ -27,11 +27,9 @@ def is_summary(seed: str) -> bool:
     return bool(_SUMMARY.search(seed.casefold().replace("_", " ")))
 
 
-def check_directions(card: Card, problems: Problems) -> None:
-    for name, key in card.measure_keys.items():
-        if name not in card.measures or card.measures[name].better is None:
-            fix = f"Add 'measures: {{{name}: {{better: higher}}}}', or 'lower'."
-            problems.add(f"a direction is never guessed for an imported measure. {fix}", *key)
+def direction_missing(name: str, key: Key) -> Problem:
+    fix = f"Add 'measures: {{{name}: {{better: higher}}}}', or 'lower'."
+    return Problem(f"a direction is never guessed for an imported measure. {fix}", key=key)
 
 
 def imported_info(card: Card, name: str) -> MeasureInfo:

@@ -16,6 +16,7 @@ from audit.lab.objectives.composite import Composite
 from audit.lab.plan import LabPlan
 from audit.lab.preview import layouts, marked_example
 from audit.lab.probes.base import Probe
+from audit.lab.probes.generation import spelled, words_of
 from audit.lab.run import run_jobs
 from audit.lab.unit import Job, Record
 from audit.lab.workers import Resources
@@ -36,6 +37,7 @@ def lab_evidence(card: Card, plan: LabPlan, resources: Resources) -> Evidence:
         leakage=_leakage(corpus, records),
         match=measured_match(card, plan, records),
         example=marked_example(probes[card.deciding], corpus),
+        unmentioned=unmentioned(probes[card.deciding], corpus),
         controls={name: summary(type(control)) for name, control in plan.design.controls.items()},
         empty_controls=empty_controls(card, plan.design, corpus),
         notes=list(corpus.notes),
@@ -51,7 +53,16 @@ def lab_evidence(card: Card, plan: LabPlan, resources: Resources) -> Evidence:
             evidence.untrained += [Measurement(arm=arm, seed=seed, measure=name, value=e["value"]) for seed, e in before.items()]
             if curve := merged_details(list(before.values())).get("label_curve"):
                 evidence.arms[arm].details[name]["untrained_curve"] = curve
+    if evidence.unmentioned:
+        for vector in evidence.incentives.values():
+            vector["conditional_coverage"] = 0.0
     return evidence
+
+
+def unmentioned(probe: Probe, corpus: Corpus) -> list[str]:
+    needed = probe.needed_words(corpus)
+    captions = spelled(corpus, corpus.train.tokens, corpus.train.content) if needed else []
+    return [] if any(set(words_of(caption)).intersection(needed) for caption in captions) else needed
 
 
 def _floors(probe: Probe, corpus: Corpus, resources: Resources) -> dict[str, float]:

@@ -121,6 +121,8 @@ class Evidence(Stored):
     incentives: dict[str, dict[str, float | None]] = Field({}, exclude=True)
     leakage: Finding
     match: list[MatchRow] = []
+    unmentioned: list[str] = []
+    """What the deciding probe turns on, where no training caption mentions any of it."""
     diverged: list[str] = []
     untrained: list[Measurement] = []
     other_readout: list[Measurement] = []

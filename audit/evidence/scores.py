@@ -35,7 +35,8 @@ def measure_info(probe: Probe, corpus: Corpus, floors: dict[str, float]) -> Meas
 def empty_controls(card: Card, design: Design, corpus: Corpus) -> list[str]:
     questions = design.probes[card.deciding].questions(corpus)
     altered = {name: altering(control, corpus, 0)(questions) for name, control in design.controls.items()}
-    return [name for name, left in altered.items() if not (left.content & ~left.where(Role.TARGET)).any()]
+    empty = [name for name, left in altered.items() if not (left.content & ~left.where(Role.TARGET)).any()]
+    return empty if corpus.pixels is None else []
 
 
 def add_scores(
@@ -61,11 +62,9 @@ def add_scores(
 def merged_details(entries: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Figures are averaged over seeds, and curves keep every seed. Examples are those of the first."""
     first = entries[0]
-    details = {name: first[name] for name in ("traces", "choices") if name in first}
+    details = {name: first[name] for name in ("traces", "reliability") if first.get(name)}
     if "figures" in first:
         details["figures"] = {name: float(np.mean([e["figures"][name] for e in entries])) for name in first["figures"]}
-    if "reliability" in first:
-        details["reliability"] = first["reliability"]
     if "label_curve" in first:
         details["label_curve"] = [
             {"labels": points[0]["labels"], "flops": points[0].get("flops"), "values": [point["value"] for point in points]}

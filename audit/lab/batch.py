@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from audit.data.corpus import NONE, Array, front
+from audit.data.arrays import NONE, Array, front
 from audit.data.vocabulary import EOS, MASK, SEP
 
 

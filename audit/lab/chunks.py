@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from audit.data.corpus import NONE, Array
+from audit.data.arrays import NONE, Array
 
 
 def by_length(tokens: Array, budget: int) -> Iterator[tuple[Array, int]]:

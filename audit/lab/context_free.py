@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audit.data.corpus import NONE, Array
+from audit.data.arrays import NONE, Array
 from audit.lab.batch import Batch
 
 POSITIONS = 32  # later ones share the last row of counts

@@ -8,7 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from audit.card.fields import AS_LIST, Name, Section
-from audit.data.corpus import NONE, Array, Corpus, Examples, Role
+from audit.data.arrays import NONE, Array, front
+from audit.data.corpus import Corpus, Examples, Role
+from audit.lab.batch import places
+from audit.lab.probes.choice import with_answers
 from audit.lab.objectives.base import TEXT_KINDS, TOKEN_KINDS
 from audit.lab.probes.base import Probe, up_to_target
 from audit.lab.probes.transfer import Classifying, Tagging
@@ -91,14 +94,19 @@ class ShuffleEntities(Control):
     kinds: ClassVar[tuple[str, ...]] = ("facts",)
 
     def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
-        tokens = examples.tokens.copy()
-        relation = (examples.tokens * examples.where(Role.RELATION, Role.CLUE)).max(1)
+        given = front(examples.tokens, examples.where(Role.RELATION, Role.CLUE))
+        relation = np.unique(given, axis=0, return_inverse=True)[1].ravel()
         for role in (Role.SUBJECT, Role.OBJECT):
-            for group in np.unique(relation):
-                where = examples.where(role) & (relation == group)[:, None]
-                if where.any():
-                    tokens[where] = deal_again(tokens[where], rng)
-        return replace(examples, tokens=tokens)
+            where = examples.where(role)
+            if where.any():
+                names, dealt = np.unique(front(examples.tokens, where), axis=0, return_inverse=True)
+                dealt = dealt.ravel()
+                for group in np.unique(relation):
+                    dealt[relation == group] = deal_again(dealt[relation == group], rng)
+                tokens, placed = with_answers(examples.tokens, where, names[dealt])
+                roles = np.where(placed, role, with_answers(examples.roles, where, names[dealt])[0]).astype(np.int8)
+                examples = replace(examples, tokens=tokens, roles=roles, words=places(tokens))
+        return examples
 
 
 class ShuffleRelationWords(Control):
@@ -108,7 +116,7 @@ class ShuffleRelationWords(Control):
 
     words: Annotated[list[Name], AS_LIST] = Field(
         ["left", "right", "above", "below", "before", "after", "in", "on", "to", "from", "by", "with", "for", "of"],
-        description="The relation words. Those that the tokenizer keeps whole are shuffled.",
+        description="The relation words. Only those that the tokenizer keeps whole count.",
     )
 
     def _places(self, examples: Examples, corpus: Corpus) -> Array:
@@ -122,7 +130,9 @@ class ShuffleRelationWords(Control):
 
     def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
         tokens, where = examples.tokens.copy(), self._places(examples, corpus)
-        tokens[where] = rng.permutation(tokens[where])
+        slot = where.cumsum(1) if examples.where(Role.RELATION).any() else where  # A world's phrases keep their form.
+        for group in (where & (slot == n) for n in np.unique(slot[where])):
+            tokens[group] = rng.permutation(tokens[group])
         return replace(examples, tokens=tokens)
 
     def obstacle(self, probe: Probe, corpus: Corpus) -> str | None:
@@ -162,6 +172,25 @@ class ShuffleLabels(Control):
         return None if isinstance(probe, Classifying | Tagging) else "the deciding probe learns from no labels."
 
 
+class ReplaceImages(Control):
+    """Give each caption another image."""
+
+    kinds: ClassVar[tuple[str, ...]] = ("images",)
+
+    def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
+        return replace(examples, pictures=None if examples.pictures is None else deal_again(examples.pictures, rng))
+
+
+class GenericCaptions(ShuffleRelationWords):
+    """Take the words for relation, state and position out of the captions."""
+
+    kinds: ClassVar[tuple[str, ...]] = ("images",)
+
+    def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
+        telling = self._places(examples, corpus)
+        return examples.keeping(~telling | (examples.content == telling).all(1, keepdims=True))
+
+
 CONTROLS = Registry[Control](
     "control",
     Control,
@@ -172,5 +201,7 @@ CONTROLS = Registry[Control](
         "shuffle_relations": [ShuffleEntities, ShuffleRelationWords],
         "shuffle_word_order": [ShuffleWordOrder],
         "shuffle_labels": [ShuffleLabels],
+        "replace_images": [ReplaceImages],
+        "generic_captions": [GenericCaptions],
     },
 )

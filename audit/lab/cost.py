@@ -1,6 +1,6 @@
 """Training FLOPs by formula, so that tuning the trainer never moves a verdict. docs/method.md gives the formula."""
 
-from audit.data.corpus import NONE
+from audit.data.arrays import NONE
 from audit.lab.arm import PATCHES_PER_SIDE, Shape
 from audit.lab.batch import Batch
 

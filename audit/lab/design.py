@@ -1,5 +1,6 @@
 """A card's names resolved into objectives, probes and controls. This needs no data, only its kind."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,8 +41,8 @@ def with_plain_names(card: Card) -> Card:
     return card.model_copy(update=changes)
 
 
-def design(card: Card, kind: str | None, problems: Problems) -> Design:
-    """What could be resolved. The rest is in `problems`."""
+def design(card: Card, kind: str | None, problems: Problems, defaults: Mapping[str, Any]) -> Design:
+    """What could be resolved; the rest is in `problems`. `defaults` stand in for probe settings that the card leaves out."""
     found = Design()
     for name, (key, arm) in card.arms.items():
         with problems.gathered():
@@ -56,6 +57,8 @@ def design(card: Card, kind: str | None, problems: Problems) -> Design:
         with problems.gathered():
             key = ("measures", name, "probe") if measure and measure.probe else key
             found.probes[name] = PROBES.build(probe, measure.settings if measure else {}, kind, key, ("measures", name, "settings"))
+            unset = type(found.probes[name]).model_fields.keys() - found.probes[name].model_fields_set
+            found.probes[name] = found.probes[name].model_copy(update={k: v for k, v in defaults.items() if k in unset})
             if measure and measure.better not in (None, found.probes[name].better):
                 problems.add(f"{found.probes[name].better} is better on this probe. Remove this line.", "measures", name, "better")
     for index, (name, entry) in enumerate(card.controls.items()):

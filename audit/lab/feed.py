@@ -6,7 +6,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from audit.data.corpus import Array, Corpus, Examples
+from audit.data.arrays import Array
+from audit.data.corpus import Corpus, Examples
 from audit.lab.arm import Training
 from audit.lab.objectives.base import Draw, Term
 

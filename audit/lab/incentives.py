@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from audit.data.corpus import NONE, Array, Role
+from audit.data.arrays import NONE, Array
+from audit.data.corpus import Role
 from audit.lab.arm import Shape
 from audit.lab.batch import places, run_starts
 from audit.lab.cost import training_flops

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from audit import limits
 from audit.card.schema import CANDIDATE, PAIR, RIVAL, Arm, Card
 from audit.card.sources import ModelSize
-from audit.data.corpus import NONE, Corpus, Role
+from audit.data.arrays import NONE
+from audit.data.corpus import Corpus, Role
 from audit.errors import Key, Problems
 from audit.lab.arm import PATCHES_PER_SIDE, Shape, Training
 from audit.lab.cost import training_flops
@@ -87,7 +88,7 @@ def _training(card: Card, key: Key, arm: Arm, objective: Objective, corpus: Corp
     sizes = {"layers": 2, "width": budget.width, "heads": 4, "backbone": "stack"}
     sizes |= lab.model.model_dump(exclude_none=True) | (arm.model or ModelSize()).model_dump(exclude_none=True)
     patch_values = 0 if corpus.pixels is None else corpus.pixels[0].size // PATCHES_PER_SIDE**2
-    shape = Shape(**sizes, vocabulary=corpus.vocabulary.size, positions=2 * corpus.width + 12, patch_values=patch_values)  # type: ignore[arg-type]
+    shape = Shape(**sizes, vocabulary=corpus.vocabulary.size, positions=corpus.longest, patch_values=patch_values)  # type: ignore[arg-type]
     training = Training(
         objective,
         shape,

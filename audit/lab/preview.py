@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from audit.data.corpus import NONE, Corpus, Role
+from audit.data.arrays import NONE
+from audit.data.corpus import Corpus, Role
 from audit.lab.arm import Training
 from audit.lab.objectives.base import Draw
 from audit.lab.objectives.composite import Composite
 from audit.lab.probes.base import Probe
+from audit.lab.probes.images import picture, pixels_of
 
 MOST_TOKENS = 9
 
@@ -21,7 +23,11 @@ def marked_example(probe: Probe, corpus: Corpus) -> dict[str, Any]:
     tokens = question.tokens[question.content]
     runs = np.split(np.arange(len(marks)), np.nonzero(marks[1:] != marks[:-1])[0] + 1)
     pieces = [{"text": corpus.vocabulary.spell(tokens[run]).strip(), "mark": str(marks[run[0]])} for run in runs if len(run)]
-    return {"pieces": pieces, "answer": probe.answer(question, corpus)}
+    example = {"pieces": pieces, "answer": probe.answer(question, corpus)}
+    if corpus.pixels is None:
+        return example
+    caption = example["answer"] or corpus.vocabulary.spell(tokens).strip()
+    return {"pieces": [], "answer": caption, **picture(pixels_of(question, corpus)[0])}
 
 
 def layouts(training: Training, corpus: Corpus) -> list[dict[str, Any]]:

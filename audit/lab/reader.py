@@ -2,7 +2,8 @@
 
 from typing import Protocol
 
-from audit.data.corpus import Array, Examples
+from audit.data.arrays import Array
+from audit.data.corpus import Examples
 
 
 class Reader(Protocol):

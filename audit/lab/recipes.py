@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from audit.data.corpus import Array, Examples, Role
+from audit.data.arrays import Array
+from audit.data.corpus import Examples, Role
 
 
 def _reversed(examples: Examples) -> Examples:

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from audit.data.corpus import Array, Examples, Role
+from audit.data.arrays import Array
+from audit.data.corpus import Examples, Role
 from audit.data.vocabulary import MASK
 from audit.data.worlds.facts import FactWorld
 from audit.lab.arm import Shape, Training

@@ -124,6 +124,9 @@ def _diagnosis(card: Card, evidence: Evidence, found: Comparison) -> Iterator[st
     else:
         for name in [name for name in card.controls if min(above_chance(name)) > 0.8 * best]:
             yield f"Both arms still succeed under {name}: a proxy that they share carries the answer."
+    blind = [value for value in evidence.values("blind", card.deciding).values() if value is not None]
+    if blind and sign * (fmean(blind) - chance) > max(best / 2, 0.05):
+        yield f"A blind arm, which never sees an image, reaches {number(fmean(blind))}: the text alone carries much of the answer."
     for name, floor in info.floors.items():
         if name != "chance" and sign * (floor - chance) > best:
             yield f"With no pretraining at all, {name} reaches {number(floor)}, better than either arm."

@@ -74,6 +74,7 @@ def standings(judgement: Judgement) -> list[Standing]:
             if verdict_of([*others, Gate(id=threshold.id, status=threshold.status_at(inside), reason="")]) == judgement.verdict:
                 same.append((low, high))
         low, high = (same[0][0], same[-1][1]) if same else (threshold.value, threshold.value)
+        low = None if low is not None and low < 0 and threshold.name != "max_gain" else low  # No card can go there.
         found.append(Standing(gate=threshold.id, threshold=threshold.name, value=threshold.value, low=low, high=high))
     return found
 

@@ -63,6 +63,9 @@ def incentive(card: Card, evidence: Evidence) -> Gate:
     """Holds each arm to the card's expectations, and to what its objective claims of itself."""
     if not evidence.incentives:
         return Gate(id="incentive", status="unchecked", reason="Training was not observed, so what its loss paid for is not measured.")
+    if evidence.unmentioned:
+        reason = f"The training captions never mention {listing(evidence.unmentioned)}, so no loss pays for the required conditional."
+        return Gate(id="incentive", status="fail", reason=reason)
     faults, met = [], []
     for arm in PAIR:
         expected = [(name, (bounds.min, bounds.max), True) for name, bounds in card.arms[arm][1].expect.items()]

@@ -3,6 +3,7 @@
 from audit.data.worlds.base import World
 from audit.data.worlds.cues import CuePosition, FutureClue
 from audit.data.worlds.facts import FactWorld
+from audit.data.worlds.pictures import Forms, Scenes
 from audit.data.worlds.reversal import Reversal
 from audit.data.worlds.tickets import Summaries, Tickets
 
@@ -13,4 +14,6 @@ WORLDS: dict[str, type[World]] = {
     "reversal": Reversal,
     "summaries": Summaries,
     "tickets": Tickets,
+    "scenes": Scenes,
+    "forms": Forms,
 }

@@ -36,7 +36,7 @@ class FutureClue(World):
 
     def build(self, seed: int) -> Corpus:
         cues = [(a, b if self.future == "useful" else a) for a, b in product(_THREE_IN_FOUR, _NINE_IN_TEN)]
-        return _corpus(f"the built-in future-clue world, with a {self.future} future cue", cues)
+        return _corpus(f"a hidden bit with a past cue and a {self.future} future cue", cues)
 
 
 class CuePosition(World):
@@ -48,4 +48,4 @@ class CuePosition(World):
 
     def build(self, seed: int) -> Corpus:
         cues = [(a, b) if self.side == "right" else (b, a) for a, b in product(_COIN, _NINE_IN_TEN)]
-        return _corpus(f"the built-in cue-position world, with the cue on the {self.side}", cues)
+        return _corpus(f"a hidden bit with its deciding cue on the {self.side}", cues)

@@ -26,4 +26,4 @@ class FactWorld(World):
             for relation in range(self.relations)
             for subject, thing in enumerate(np.random.default_rng(seed + relation).permutation(self.entities))
         ]
-        return fact_corpus(facts, f"the built-in world of {len(facts)} facts, drawn anew for each seed")
+        return fact_corpus(facts, f"{len(facts)} facts, drawn anew for each seed")

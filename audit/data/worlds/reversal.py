@@ -35,5 +35,5 @@ class Reversal(World):
         roles = [Role.FRAME, Role.SUBJECT, Role.SUBJECT, Role.RELATION, Role.OBJECT, Role.OBJECT, Role.FRAME]
         half = self.facts // 2
         train, test = (Examples.of(rows, [roles] * len(rows)) for rows in (forward + backward[:half], backward[half:]))
-        description = f"the built-in reversal world of {self.facts} facts, {len(test)} of them trained in one order only"
+        description = f"{self.facts} facts, {len(test)} of them trained in one order only"
         return Corpus(self.kind, description, vocabulary, Budget(500, 128, 1e-2), train, test)

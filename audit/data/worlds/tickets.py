@@ -51,7 +51,7 @@ def _corpus(kind: str, seed: int) -> Corpus:
     prompt = 8 if kind == "pairs" else 4
     roles = [Role.FRAME, *[Role.PROMPT] * prompt, *[Role.COMPLETION] * 4, Role.FRAME]
     examples = Examples.of(rows, [roles] * len(rows), labels=np.array([team for _, team in tickets.values()]))
-    description = f"the built-in world of {_TRAIN:,} support tickets, and {_TEST} held out"
+    description = f"{_TRAIN:,} support tickets, and {_TEST} held out"
     return Corpus(kind, description, vocabulary, Budget(500, 64, 1e-2), examples[:_TRAIN], examples[_TRAIN:], list(_DEVICES))
 
 

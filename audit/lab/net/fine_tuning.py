@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from audit.data.corpus import NONE, Array, Examples
+from audit.data.arrays import NONE, Array
+from audit.data.corpus import Examples
 from audit.lab.feed import Stream, batch_rows
 from audit.lab.net.optimiser import Adam
 from audit.lab.probes.transfer import labels_of

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from audit.data.corpus import NONE, Array, Examples
+from audit.data.arrays import NONE, Array
+from audit.data.corpus import Examples
 from audit.data.vocabulary import SPECIALS
 from audit.lab.batch import Batch
 from audit.lab.feed import Stream

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import torch
 
-from audit.data.corpus import Array, Corpus, Examples
+from audit.data.arrays import Array
+from audit.data.corpus import Corpus, Examples
 from audit.lab.arm import Training
 from audit.lab.context_free import ContextFree
 from audit.lab.feed import Stream

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from audit.data.corpus import NONE, Array
+from audit.data.arrays import NONE, Array
 from audit.lab.net.model import Model
 from audit.lab.net.output import cross_entropy
 from audit.lab.net.stacked import Stacked, pick, stack

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from audit.data.corpus import Array
+from audit.data.arrays import Array
 from audit.lab.arm import Shape
 from audit.lab.feed import Stream
 from audit.lab.net.attention import attend

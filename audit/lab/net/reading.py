@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from audit.data.corpus import NONE, Array, Corpus, Examples
+from audit.data.arrays import NONE, Array
+from audit.data.corpus import Corpus, Examples
 from audit.data.vocabulary import EOS
 from audit.lab.arm import PATCHES_PER_SIDE, Training
 from audit.lab.batch import Batch, fill_in

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from audit.data.corpus import NONE, Array
+from audit.data.arrays import NONE, Array
 from audit.lab.arm import PATCHES_PER_SIDE
 from audit.lab.batch import Batch
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from audit.data.corpus import Array
+from audit.data.arrays import Array
 from audit.lab.arm import Training
 from audit.lab.net.losses import Prepared
 from audit.lab.net.model import Model

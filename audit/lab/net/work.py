@@ -11,7 +11,8 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from audit import fingerprint
-from audit.data.corpus import Array, Corpus
+from audit.data.arrays import Array
+from audit.data.corpus import Corpus
 from audit.lab import incentives
 from audit.lab.context_free import ContextFree
 from audit.lab.examine import altering, examine, measured

@@ -8,7 +8,8 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 
 from audit.card.fields import Section
-from audit.data.corpus import Array, Examples
+from audit.data.arrays import Array
+from audit.data.corpus import Examples
 from audit.data.vocabulary import Vocabulary
 from audit.lab.batch import Batch, fill_in, left_to_right, write_spans
 

@@ -2,7 +2,8 @@
 
 from typing import ClassVar
 
-from audit.data.corpus import NONE, Examples
+from audit.data.arrays import NONE
+from audit.data.corpus import Examples
 from audit.lab.batch import Batch, left_to_right
 from audit.lab.objectives.base import Draw, Objective
 

@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
-from audit.data.corpus import NONE, Examples
+from audit.data.arrays import NONE
+from audit.data.corpus import Examples
 from audit.lab.batch import Batch, fill_in, left_to_right
 from audit.lab.objectives.base import Draw, Objective, Reading, choose
 from audit.lab.objectives.masked import Masking

@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from audit.card.fields import AS_KEYWORD, Rate
-from audit.data.corpus import Array, Examples
+from audit.data.arrays import Array
+from audit.data.corpus import Examples
 from audit.data.vocabulary import SPECIALS
 from audit.lab.batch import Batch, fill_in, places
 from audit.lab.objectives.base import Draw, Objective, Reading, choose, share_of

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from audit.card.fields import AS_KEYWORD, AS_NUMBER, Rate
-from audit.data.corpus import Array, Examples
+from audit.data.arrays import Array
+from audit.data.corpus import Examples
 from audit.lab.batch import Batch, write_spans
 from audit.lab.objectives.base import Draw, Objective, Reading, choose, share_of
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from audit.card.fields import Section
 from audit.card.schema import Interface
-from audit.data.corpus import NONE, Array, Corpus, Examples, Role
+from audit.data.arrays import NONE, Array
+from audit.data.corpus import Corpus, Examples, Role
 from audit.lab.incentives import Needs
 from audit.lab.reader import Reader
 
@@ -67,6 +68,10 @@ class Probe(Section):
     def obstacle(self, corpus: Corpus) -> str | None:
         """Why this data cannot support the probe, if it cannot."""
         return None
+
+    def needed_words(self, corpus: Corpus) -> list[str]:
+        """Words of which training captions must mention some, or nothing pays for what this probe asks."""
+        return []
 
     def answer(self, question: Examples, corpus: Corpus) -> str | None:
         """The right answer to one question, where it is not a part of the question's own text."""

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audit.data.corpus import NONE, Array, Examples, Role, front
+from audit.data.arrays import NONE, Array, front
+from audit.data.corpus import Examples, Role
 from audit.lab.probes.base import Score, credit
 from audit.lab.reader import Reader
 

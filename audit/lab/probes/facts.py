@@ -1,18 +1,20 @@
 """The four fact probes."""
 
 from collections import Counter, defaultdict
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import Field
 
+from audit.card.fields import Count
 from audit.card.schema import Interface
-from audit.data.corpus import NONE, Array, Corpus, Examples, Role, pad
+from audit.data.arrays import NONE, Array, pad
+from audit.data.corpus import Corpus, Examples, Role
 from audit.lab.incentives import Needs
 from audit.lab.probes.base import Asking, Probe, Score, sample, up_to_target, write
 from audit.lab.probes.choice import Options, choose_option, rescoring
 from audit.lab.reader import Reader
 
-MOST_QUESTIONS = 1_000
 MOST_PASSES = 200_000
 """A large table is sampled, the same for every arm, so that rescoring every option stays within this."""
 
@@ -30,6 +32,9 @@ class FactProbe(Probe):
     rescorable: ClassVar[bool] = True
     needs: ClassVar[Needs]
 
+    items: Annotated[Count, Field(ge=10)] = Field(1000, description="Facts asked, at most.")
+    choices: Annotated[Count, Field(ge=2)] | None = Field(None, description="Options for each question; by default all.")
+
     def _parts(self, marked: Examples) -> list[tuple[Tokens, Tokens, Tokens]]:
         """Of each fact: the relation (if it is in view), all that is given, and the answer."""
         masks = marked.where(Role.RELATION), marked.where(Role.SUBJECT, Role.RELATION, Role.OBJECT), marked.where(Role.TARGET)
@@ -40,7 +45,7 @@ class FactProbe(Probe):
 
     def questions(self, corpus: Corpus) -> Examples:
         answers = Counter(relation for relation, _ in {(relation, answer) for relation, _, answer in self._table(corpus)})
-        return self.mark(sample(corpus.asked, min(MOST_QUESTIONS, max(100, MOST_PASSES // max(answers.values())))))
+        return self.mark(sample(corpus.asked, min(self.items, max(100, MOST_PASSES // (self.choices or max(answers.values()))))))
 
     def options(self, corpus: Corpus, questions: Examples) -> Options:
         number: dict[Tokens, int] = {}
@@ -49,7 +54,14 @@ class FactProbe(Probe):
             of_relation[relation].add(number.setdefault(answer, len(number)))
             true[given].append(number[answer])
         parts = self._parts(questions)
-        offered = pad([sorted(of_relation[relation]) for relation, _, _ in parts])
+        rng, answers = np.random.default_rng(0), {relation: sorted(found) for relation, found in of_relation.items()}
+
+        def some(relation: Tokens, answer: Tokens) -> list[int]:
+            others = [n for n in answers[relation] if n != number[answer]] if self.choices else []
+            places = (rng.random() + np.arange(self.choices - 1) / (self.choices - 1)) % 1 if self.choices and others else []
+            return sorted({number[answer], *(others[int(p * len(others))] for p in places)}) if self.choices else answers[relation]
+
+        offered = pad([some(relation, answer) for relation, _, answer in parts])
         right = np.array([np.isin(row, true[given]) for row, (_, given, _) in zip(offered, parts, strict=True)])
         return Options(pad(list(number)), offered, right)
 
@@ -63,7 +75,7 @@ class FactProbe(Probe):
         options = self.options(corpus, questions)
         groups = np.unique(options.offered, axis=0, return_inverse=True)[1].ravel()
         commonest = sum(options.right[groups == group].sum(0).max() for group in np.unique(groups)) / len(groups)
-        return {"chance": options.chance} | ({"commonest answer": commonest} if commonest > options.chance + 0.01 else {})
+        return {"chance": options.chance} | ({"commonest answer": commonest} if commonest > options.chance + 0.01 and not self.choices else {})
 
     def obstacle(self, corpus: Corpus) -> str | None:
         if self.options(corpus, self.questions(corpus)).chance == 1:

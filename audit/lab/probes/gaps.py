@@ -7,7 +7,8 @@ from pydantic import Field
 
 from audit.card.fields import Count
 from audit.card.schema import Interface
-from audit.data.corpus import Corpus, Examples, Role, front
+from audit.data.arrays import front
+from audit.data.corpus import Corpus, Examples, Role
 from audit.lab.incentives import Needs
 from audit.lab.objectives.base import TEXT_KINDS
 from audit.lab.probes.base import Asking, Probe, Score, as_target, sample

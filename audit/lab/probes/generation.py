@@ -10,7 +10,8 @@ from pydantic import Field
 
 from audit.card.fields import AS_KEYWORD, Count
 from audit.card.schema import Interface
-from audit.data.corpus import NONE, Array, Corpus, Examples, Role
+from audit.data.arrays import NONE, Array
+from audit.data.corpus import Corpus, Examples, Role
 from audit.lab.incentives import Needs
 from audit.lab.objectives.base import TEXT_KINDS
 from audit.lab.probes.base import Asking, Probe, Score, sample, write
@@ -77,22 +78,25 @@ class Continuation(Probe):
 class Likelihood(Continuation):
     """The cost of the reference continuation, token by token from the left, with nothing later in view."""
 
-    unit: ClassVar[str] = "bits per byte"
+    unit: ClassVar[str] = "bits per character"
     better: ClassVar[Literal["higher", "lower"]] = "lower"
 
-    def _bytes(self, corpus: Corpus, questions: Examples) -> Array:
-        texts = spelled(corpus, questions.tokens, questions.where(Role.TARGET))
-        return np.array([len(text.encode()) + 1 for text in texts])  # One more for the break before it.
+    def _characters(self, corpus: Corpus, questions: Examples) -> Array:
+        """Of the original text, so that the figure does not depend on the tokenizer."""
+        target = questions.where(Role.TARGET)
+        if questions.characters is None:
+            return np.array([len(text) + 1 for text in spelled(corpus, questions.tokens, target)])
+        return np.maximum((questions.characters * target).sum(1), 1)
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
         questions = asking.alter(self.questions(asking.corpus))
         nats = -reader.score(questions.tokens, questions.where(Role.TARGET)).sum(1)
-        return Score(nats / np.log(2) / self._bytes(asking.corpus, questions))
+        return Score(nats / np.log(2) / self._characters(asking.corpus, questions))
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
         questions = self.questions(corpus)
-        tokens_per_byte = questions.where(Role.TARGET).sum(1) / self._bytes(corpus, questions)
-        return {"chance": float(tokens_per_byte.mean() * np.log2(corpus.vocabulary.size))}
+        density = questions.where(Role.TARGET).sum(1) / self._characters(corpus, questions)
+        return {"chance": float(density.mean() * np.log2(corpus.vocabulary.size))}
 
 
 class Generation(Continuation):

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from audit.card.fields import AS_LIST, Count, Positive, Rate
 from audit.card.schema import Interface
-from audit.data.corpus import NONE, Array, Corpus, Examples
+from audit.data.arrays import NONE, Array
+from audit.data.corpus import Corpus, Examples
 from audit.lab.probes.base import Asking, Probe, Score, sample
 from audit.lab.probes.generation import spelled
 from audit.lab.reader import Reader

@@ -1,0 +1,1 @@
+"""Evidence from Hugging Face checkpoints. Only `reader` and `loading` import torch and transformers."""

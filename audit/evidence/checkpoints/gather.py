@@ -1,0 +1,104 @@
+"""Probing every checkpoint of a card, one at a time."""
+
+from collections import defaultdict
+from typing import Any
+
+from audit.card.schema import CANDIDATE, PAIR, Card
+from audit.errors import InputError, Problem
+from audit.evidence.checkpoints.corpora import corpora_for
+from audit.evidence.checkpoints.plan import source
+from audit.evidence.declared import declared_arms, declared_match
+from audit.evidence.schema import Evidence, Finding, MatchRow
+from audit.evidence.scores import add_scores, empty_controls, measure_info
+from audit.lab.design import Design
+from audit.lab.examine import examine
+from audit.lab.machine import resolve_device
+from audit.lab.preview import marked_example
+from audit.lab.probes.base import Asking, sample
+from audit.lab.unit import Examination
+from audit.lab.workers import Resources
+from audit.wording import listing, summary
+
+HEAD_SHARE = 0.02  # Output heads differ by objective, so parameter counts may differ by this much.
+
+
+def checkpoint_evidence(card: Card, design: Design, resources: Resources) -> Evidence:
+    try:
+        return _gather(card, design, resources)
+    except InputError as error:
+        raise InputError(*map(card._document.locate, error.problems)) from error
+
+
+def _gather(card: Card, design: Design, resources: Resources) -> Evidence:
+    from audit.evidence.checkpoints.loading import Checkpoint
+    from audit.evidence.checkpoints.reader import CheckpointReader
+
+    device = resolve_device(resources.device)
+    opened = {
+        (role, seed): Checkpoint.open(source(card, name), (*key, "checkpoints", seed))
+        for role, (key, arm) in card.arms.items()
+        for seed, name in enumerate(arm.checkpoints)
+    }
+    for (role, _), checkpoint in opened.items():
+        objective = card.arms[role][1].objective
+        if {objective, checkpoint.family} == {"causal", "masked"}:
+            raise InputError(Problem(f"this is a {checkpoint.family} model, and the arm says {objective}.", key=checkpoint.key))
+    vocabularies = [checkpoint.vocabulary() for checkpoint in opened.values()]
+    corpora = corpora_for(card.lab.data, card._document.folder, vocabularies, min(c.longest for c in opened.values()))
+    for name, probe in design.probes.items():
+        if len({len(probe.questions(corpus)) for corpus in corpora}) > 1:
+            raise InputError(Problem("the tokenizers leave this probe different items to ask. Choose another.", key=card.measure_keys[name]))
+    scores: dict[str, dict[Any, Any]] = defaultdict(dict)
+    facts: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    tested, leaking = 0, []
+    for done, ((role, seed), checkpoint) in enumerate(opened.items()):
+        resources.progress(done, len(opened))
+        reader, corpus = CheckpointReader(checkpoint, checkpoint.model(device), vocabularies[done]), corpora[done]
+        facts[role].append(checkpoint.facts(reader.model))
+        if facts[role][-1]["Weights"] in [other["Weights"] for other in facts[role][:-1]]:
+            raise InputError(Problem("this is a copy of another checkpoint of the arm, not a further seed.", key=checkpoint.key))
+        count, leaks = reader.leaks(sample(corpus.asked, 16))
+        tested, leaking = tested + count, leaking + [role] * (leaks and role in PAIR)
+        rescore = card.arms[role][1].readout == "rescore" and not reader.reads_right
+        examination = Examination(design.probes, rescore, design.controls if role in PAIR else {})
+        scores[role][seed] = examine(reader, examination, Asking(corpus), 0)
+        del reader  # One model in memory at a time.
+    resources.progress(len(opened), len(opened))
+    corpus = corpora[0]
+    names = (listing(name.rstrip("/").rpartition("/")[2] for name in card.arms[role][1].checkpoints) for role in PAIR)
+    evidence = Evidence(
+        kind="checkpoints",
+        description=f"{' against '.join(names)}, on {corpus.description}",
+        paired=False,
+        arms=declared_arms(card),
+        measures={name: measure_info(probe, corpus, probe.floors(corpus)) for name, probe in design.probes.items()},
+        leakage=Finding(status="fail", reason=f"The {listing(dict.fromkeys(leaking))} sees the tokens that it must predict.")
+        if leaking
+        else Finding(status="pass", reason=f"None of {tested:,} predictions moved when tokens it must not see were changed."),
+        match=_match(card, facts),
+        example=marked_example(design.probes[card.deciding], corpus),
+        controls={name: summary(type(control)) for name, control in design.controls.items()},
+        empty_controls=empty_controls(card, design, corpus),
+        notes=list(corpus.notes),
+        caveats=["Whether the test items were in the models' pretraining data cannot be checked."],
+        device=device,
+    )
+    for info in evidence.measures.values():
+        info.held_out, info.exhaustive = info.held_out or None, False
+    if not any(opened[role, 0].family != "causal" for role in PAIR):
+        evidence.match.append(MatchRow.of("Readout", *(card.arms[role][1].readout for role in PAIR)))
+    for role, seeds in scores.items():
+        evidence.arms[role].readout = evidence.arms[role].readout if opened[role, 0].family == "causal" else "native"
+        add_scores(evidence, card.deciding, role, None, seeds)
+    return evidence
+
+
+def _match(card: Card, facts: dict[str, list[dict[str, Any]]]) -> list[MatchRow]:
+    rows = []
+    for what in facts[CANDIDATE][0]:
+        values = [list(dict.fromkeys(model[what] for model in facts[role])) for role in PAIR]
+        row = MatchRow.of(what, *(each[0] if len(each) == 1 else listing(each) for each in values), required=what != "Weights")
+        if what == "Parameters":
+            row.equal = max(map(max, values)) <= (1 + HEAD_SHARE) * min(map(min, values))
+        rows.append(row)
+    return rows + declared_match(card)
