@@ -36,7 +36,9 @@ class Result:
         from audit.report.document import report_html
 
         page = escape(report_html(self._results, Look()))
-        return f'<iframe title="Audit report" sandbox style="width:100%;height:48rem;border:0" srcdoc="{page}"></iframe>'
+        return (
+            f'<iframe title="Audit report" sandbox style="width:100%;height:48rem;border:0" srcdoc="{page}"></iframe>'
+        )
 
 
 def load_card(path: str | PathLike[str]) -> Card:
@@ -44,13 +46,20 @@ def load_card(path: str | PathLike[str]) -> Card:
     return open_study(Path(path)).card
 
 
-def execute(card: Card | str | PathLike[str], *, jobs: int | None = None, device: str = "auto", cache: bool = True) -> Result:
+def execute(
+    card: Card | str | PathLike[str], *, jobs: int | None = None, device: str = "auto", cache: bool = True
+) -> Result:
     """Execute and judge a card. Nothing is archived."""
     return Result(conclude(_study(card), Resources(jobs, device, cache)))
 
 
 def run(
-    card: Card | str | PathLike[str], out: str | PathLike[str] = "reports", *, jobs: int | None = None, device: str = "auto", cache: bool = True
+    card: Card | str | PathLike[str],
+    out: str | PathLike[str] = "reports",
+    *,
+    jobs: int | None = None,
+    device: str = "auto",
+    cache: bool = True,
 ) -> Result:
     """Execute, judge, render and archive a card, as `audit run` does."""
     return Result(*run_study(_study(card), Path(out), Resources(jobs, device, cache), Look()))

@@ -28,14 +28,26 @@ def field_rows(section: type[Section]) -> list[dict[str, Any]]:
     rows = []
     for name, field in section.model_fields.items():
         default = None if field.is_required() or field.default_factory else field.default
-        shown = "" if default in (None, [], {}) else yaml.safe_dump([default], default_flow_style=True, width=500).strip()[1:-1]
-        rows.append({"name": field.alias or name, "about": field.description, "default": "required" if field.is_required() else shown})
+        shown = (
+            ""
+            if default in (None, [], {})
+            else yaml.safe_dump([default], default_flow_style=True, width=500).strip()[1:-1]
+        )
+        rows.append(
+            {
+                "name": field.alias or name,
+                "about": field.description,
+                "default": "required" if field.is_required() else shown,
+            }
+        )
     return rows
 
 
 def catalog() -> dict[str, list[dict[str, Any]]]:
     found = {
-        f"{registry.noun}s": [_entry(name, entry, entry.kinds) for name in registry.names() for entry in registry.classes(name)]  # type: ignore[attr-defined]
+        f"{registry.noun}s": [
+            _entry(name, entry, entry.kinds) for name in registry.names() for entry in registry.classes(name)
+        ]
         for registry in (OBJECTIVES, PROBES, CONTROLS)
     }
     titles = {name: yaml.safe_load(path.read_bytes())["title"] for name, path in starters().items()}
@@ -68,4 +80,8 @@ def _loosened(schema: Any) -> Any:
         return schema
     words = {"le": "maximum", "ge": "minimum", "lt": "exclusiveMaximum", "gt": "exclusiveMinimum"}
     schema = {words.get(key, key): _loosened(value) for key, value in schema.items()}
-    return schema | {"type": ["number", "string"], "pattern": _NUMBER_AS_TEXT["pattern"]} if schema.get("type") == "number" else schema
+    return (
+        schema | {"type": ["number", "string"], "pattern": _NUMBER_AS_TEXT["pattern"]}
+        if schema.get("type") == "number"
+        else schema
+    )

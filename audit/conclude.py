@@ -30,7 +30,9 @@ def conclude(study: Study, resources: Resources) -> Results:
     judgement = judge(card, evidence)
     unsettled = [threshold for threshold in judgement.thresholds if threshold.gate.status == "inconclusive"]
     present = {(m.arm, m.measure) for m in evidence.measurements}
-    others = [(CANDIDATE, name) for name in card.measure_keys] + [(a, card.deciding) for a in evidence.arms if a not in (CANDIDATE, RIVAL)]
+    others = [(CANDIDATE, name) for name in card.measure_keys] + [
+        (a, card.deciding) for a in evidence.arms if a not in (CANDIDATE, RIVAL)
+    ]
     comparisons = [compare(card, evidence, name, arm=arm) for arm, name in others if (arm, name) in present]
     tree, text = portable(card)
     results = Results(
@@ -41,7 +43,9 @@ def conclude(study: Study, resources: Resources) -> Results:
         comparisons=comparisons[1:] + [compare(card, evidence, card.deciding, name) for name in card.controls],
         drops=[drop(card, evidence, name) for name in card.controls],
         standings=standings(judgement),
-        seeds_needed=seeds_needed(card, unsettled or judgement.thresholds[:1]) if judgement.verdict == "INCONCLUSIVE" else None,
+        seeds_needed=seeds_needed(card, unsettled or judgement.thresholds[:1])
+        if judgement.verdict == "INCONCLUSIVE"
+        else None,
         cost_ratio=cost_ratio(evidence),
         measurements=evidence.measurements,
         incentives=evidence.incentives,
@@ -72,7 +76,9 @@ def portable(card: Card) -> tuple[dict[str, Any], str]:
 
     text = card._document.text
     if short:
-        text = re.sub("|".join(map(re.escape, sorted(short, key=len, reverse=True))), lambda found: short[found[0]], text)
+        text = re.sub(
+            "|".join(map(re.escape, sorted(short, key=len, reverse=True))), lambda found: short[found[0]], text
+        )
     return cut(card.model_dump(mode="json", by_alias=True, exclude={"lab"} if card.results else None)), text
 
 

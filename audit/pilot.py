@@ -22,7 +22,10 @@ START_SECONDS = 10  # imports, probes and rendering
 
 def expected_seconds(plan: LabPlan) -> float:
     """Rough: it is found without training."""
-    each = [job.training.updates * (per_update(job.training, plan.corpus)["flops"] / CORE_FLOPS + UPDATE_SECONDS) for job in plan.jobs.values()]
+    each = [
+        job.training.updates * (per_update(job.training, plan.corpus)["flops"] / CORE_FLOPS + UPDATE_SECONDS)
+        for job in plan.jobs.values()
+    ]
     return START_SECONDS + len(plan.corpora) * sum(each) / min(cores(), len(each) * len(plan.corpora))
 
 
@@ -41,14 +44,18 @@ def run_pilot(study: Study, size: int, resources: Resources) -> Pilot:
     if study.plan is None:
         raise InputError(Problem("a pilot trains in the lab, and this card trains nothing.", card._document.path, 1))
     seeds = list(islice((seed for seed in count(FIRST_PILOT_SEED) if seed not in card.lab.seeds), size))
-    card = card.model_copy(update={"lab": card.lab.model_copy(update={"seeds": seeds}), "extra_arms": [], "shortcut_control": []})
+    card = card.model_copy(
+        update={"lab": card.lab.model_copy(update={"seeds": seeds}), "extra_arms": [], "shortcut_control": []}
+    )
     card = card.model_copy(update={"waive": {"shortcut_control": "This is a pilot."}})
     plan = reopen(card).plan
     assert plan is not None
     plan = replace(plan, jobs={(arm, None): plan.arms[arm] for arm in PAIR})
     evidence = lab_evidence(card, plan, resources)
     judgement = judge(card, evidence)
-    scale = sum(job.training.updates for job in study.plan.jobs.values()) / sum(job.training.updates for job in plan.jobs.values())
+    scale = sum(job.training.updates for job in study.plan.jobs.values()) / sum(
+        job.training.updates for job in plan.jobs.values()
+    )
     seconds = scale * sum(evidence.arms[arm].seconds or 0 for arm in PAIR) / size / (resources.jobs or cores())
     faults = [gate for gate in judgement.gates if gate.family in VALIDITY and gate.status == "fail"]
     stop_rule = judgement.thresholds[0]

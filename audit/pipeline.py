@@ -36,7 +36,9 @@ def register(study: Study, archive: Path) -> tuple[Path, str]:
     return path, history(Chain.read(path.parent), frozen).statement
 
 
-def run_study(study: Study, archive: Path, resources: Resources, look: Look, require_registered: bool = False) -> tuple[Results, Path]:
+def run_study(
+    study: Study, archive: Path, resources: Resources, look: Look, require_registered: bool = False
+) -> tuple[Results, Path]:
     card = study.card
     check_writable(archive, card.id)
     if require_registered and not (found := history(Chain.read(archive / card.id), _frozen(study))).preregistered:
@@ -62,7 +64,9 @@ def run_study(study: Study, archive: Path, resources: Resources, look: Look, req
             seeds=list(dict.fromkeys(row.seed for row in results.measurements if row.arm in PAIR)),
             versions=results.provenance.versions,
             device=results.evidence.device,
-            card_folder=Path(os.path.relpath(card._document.folder.resolve(), archive.resolve())).as_posix() if study.files else None,
+            card_folder=Path(os.path.relpath(card._document.folder.resolve(), archive.resolve())).as_posix()
+            if study.files
+            else None,
         )
         _write_index(writer, look)
     if failure:
@@ -86,7 +90,9 @@ def render(run: Path, target: Path | None, look: Look) -> Path:
     completing = target is None and bool(lacking)
     target = target or Path(f"{results.card['id']}-{results.run}")
     if not completing and run.parent.resolve() in target.resolve().parents and chain.folder.name == results.card["id"]:
-        raise InputError(Problem("this is inside the archived decision, which is never rewritten. Choose another --to.", target))
+        raise InputError(
+            Problem("this is inside the archived decision, which is never rewritten. Choose another --to.", target)
+        )
     files: dict[str, bytes] = {}
     _render_into(files, results, look)
     if completing:
@@ -94,7 +100,9 @@ def render(run: Path, target: Path | None, look: Look) -> Path:
             lacking = [name for name in lacking if name not in writer.chain.files_of(run.name)]
             for name in lacking:
                 writer.place(run / name, files[name])
-            writer.add_record("completion", run=run.name, files={name: fingerprint.of_bytes(files[name]) for name in lacking})
+            writer.add_record(
+                "completion", run=run.name, files={name: fingerprint.of_bytes(files[name]) for name in lacking}
+            )
             _write_index(writer, look)
         return run
     target.mkdir(parents=True, exist_ok=True)

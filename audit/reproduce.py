@@ -12,7 +12,10 @@ from audit.results import Results, read_results
 from audit.study import open_study
 
 TOLERANCE = 0.05
-"""Elsewhere, sums run in another order and training amplifies that. Each arm's mean on each measure may move this far."""
+"""Elsewhere, sums run in another order and training amplifies that.
+
+Each arm's mean on each measure may move this far.
+"""
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,22 @@ def reproduce(run: Path, data: Path | None, resources: Resources) -> Reproductio
     try:
         study = open_study(run / "card.yaml", folder)
     except InputError as error:
-        raise InputError(*error.problems, "If the data has moved, give the folder that the card's paths start from as --data.") from None
+        raise InputError(
+            *error.problems, "If the data has moved, give the folder that the card's paths start from as --data."
+        ) from None
     now = study.fingerprints()
     if changed := [key for key, digest in stored.provenance.data.items() if now.get(key) != digest]:
-        raise InputError(*(Problem("this is not the data that the run used: its fingerprint differs.", study.files.get(k, k)) for k in changed))
+        raise InputError(
+            *(
+                Problem("this is not the data that the run used: its fingerprint differs.", study.files.get(k, k))
+                for k in changed
+            )
+        )
     fresh = conclude(study, replace(resources, cache=False))
-    then, here = ({"machine": r.provenance.platform, "device": r.evidence.device, **r.provenance.versions} for r in (stored, fresh))
+    then, here = (
+        {"machine": r.provenance.platform, "device": r.evidence.device, **r.provenance.versions}
+        for r in (stored, fresh)
+    )
     old, new = ({(m.arm, m.measure, m.control, m.seed): m.value for m in r.measurements} for r in (stored, fresh))
     gaps: dict[tuple[str, str, str | None], list[float]] = {}
     for cell in old | new:
@@ -52,7 +65,11 @@ def reproduce(run: Path, data: Path | None, resources: Resources) -> Reproductio
     return Reproduction(
         stored,
         fresh,
-        [f"{name} {then.get(name)} then, {here.get(name)} now" for name in then | here if then.get(name) != here.get(name)],
+        [
+            f"{name} {then.get(name)} then, {here.get(name)} now"
+            for name in then | here
+            if then.get(name) != here.get(name)
+        ],
         max(abs(gap) for each in gaps.values() for gap in each),
         max(abs(sum(each)) / len(each) for each in gaps.values()),
     )

@@ -84,7 +84,9 @@ def read_results(run: Path) -> Results:
     try:
         tree = json.loads(read_bytes(path))
         if isinstance(tree, dict) and tree.get("format", FORMAT) != FORMAT:
-            raise InputError(Problem(f"this release reads format {FORMAT}, not {tree['format']}. Upgrade objective-audit.", path))
+            raise InputError(
+                Problem(f"this release reads format {FORMAT}, not {tree['format']}. Upgrade objective-audit.", path)
+            )
         return Results.model_validate(tree)
     except (json.JSONDecodeError, UnicodeError, ValidationError) as error:
         raise InputError(Problem("this file is damaged. 'audit verify' says what changed.", path)) from error

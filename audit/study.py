@@ -48,11 +48,15 @@ def open_study(path: Path, folder: Path | None = None, before_results: bool = Fa
     document = read_document(path, folder)
     draft, found, study = draft_card(document), Problems(), None
     if draft.card is not None:
-        known = not any(key in _SOURCE_KEYS or (key[:2] == ("lab", "data") and key[2] == "world") for key in draft.mended)
+        known = not any(
+            key in _SOURCE_KEYS or (key[:2] == ("lab", "data") and key[2] == "world") for key in draft.mended
+        )
         with found.gathered():
             study = _prepare(draft.card, found, faulty=bool(draft.problems), known=known, before_results=before_results)
     waivers_intact = not any(key[0] == "waive" for key in draft.mended)
-    found = Problems(p for p in found if p.file or (draft.intact(p.key) and (waivers_intact or p.key != ("shortcut_control",))))
+    found = Problems(
+        p for p in found if p.file or (draft.intact(p.key) and (waivers_intact or p.key != ("shortcut_control",)))
+    )
     if study is None or draft.problems or found:
         located = dict.fromkeys(document.locate(problem) for problem in draft.problems + found)
         raise InputError(*sorted(located, key=lambda p: (p.file != path, str(p.file), p.line or 0)))
@@ -69,7 +73,9 @@ def reopen(card: Card) -> Study:
     return study
 
 
-def _prepare(card: Card, problems: Problems, faulty: bool = False, known: bool = True, before_results: bool = False) -> Study | None:
+def _prepare(
+    card: Card, problems: Problems, faulty: bool = False, known: bool = True, before_results: bool = False
+) -> Study | None:
     """`known` is False where mending the card has lost its source of evidence."""
     if card.results:
         problems += review(card)
@@ -92,7 +98,11 @@ def _prepare(card: Card, problems: Problems, faulty: bool = False, known: bool =
         return None
     corpora = load_corpora(data, folder, card.lab.seeds)
     check_against_data(card, found, next(iter(corpora.values())), problems)
-    if len(found.objectives) < len(card.arms) or len(found.controls) < len(card.controls) or card.deciding not in found.probes:
+    if (
+        len(found.objectives) < len(card.arms)
+        or len(found.controls) < len(card.controls)
+        or card.deciding not in found.probes
+    ):
         return None
     plan = None if loads else plan_lab(card, found, corpora, problems)
     if problems:

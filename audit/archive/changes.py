@@ -32,14 +32,24 @@ def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Change]
 
 
 def _differing(old: dict[str, str], new: dict[str, str]) -> list[Change]:
-    return [Change(key=key, before=old.get(key, ABSENT), after=new.get(key, ABSENT)) for key in old | new if old.get(key) != new.get(key)]
+    return [
+        Change(key=key, before=old.get(key, ABSENT), after=new.get(key, ABSENT))
+        for key in old | new
+        if old.get(key) != new.get(key)
+    ]
 
 
 def run_changes(before: Results, after: Results) -> list[Change]:
     def facts(results: Results) -> dict[str, str]:
-        made = {"machine": results.provenance.platform, "device": str(results.evidence.device), **results.provenance.versions}
+        made = {
+            "machine": results.provenance.platform,
+            "device": str(results.evidence.device),
+            **results.provenance.versions,
+        }
         gains = {
-            f"gain on {found.measure}" + f" under {found.control}" * bool(found.control) + f" of {found.arm}" * (found.arm != CANDIDATE): str(found)
+            f"gain on {found.measure}"
+            + f" under {found.control}" * bool(found.control)
+            + f" of {found.arm}" * (found.arm != CANDIDATE): str(found)
             for found in [results.comparison, *results.comparisons]
         }
         return made | {"verdict": results.verdict} | {f"gate {gate.id}": gate.status for gate in results.gates} | gains

@@ -10,10 +10,17 @@ from audit.wording import counted, listing
 
 
 def earlier_runs(chain: Chain) -> list[EarlierRun]:
-    runs = [EarlierRun(run=r["name"], created=r["created"], verdict=r["verdict"], gain=r["gain"]) for r in chain.of_kind("run")]
-    runs += [EarlierRun(run=path.parent.name, verdict="DAMAGED") for path in chain.damaged if path.parent != chain.folder]
+    runs = [
+        EarlierRun(run=r["name"], created=r["created"], verdict=r["verdict"], gain=r["gain"])
+        for r in chain.of_kind("run")
+    ]
+    runs += [
+        EarlierRun(run=path.parent.name, verdict="DAMAGED") for path in chain.damaged if path.parent != chain.folder
+    ]
     for name in [name for name in chain.missing if not name.endswith(".json")]:
-        runs.append(EarlierRun(run=name, verdict=f"MISSING, was {chain.missing[name]}" if chain.missing[name] else "MISSING"))
+        runs.append(
+            EarlierRun(run=name, verdict=f"MISSING, was {chain.missing[name]}" if chain.missing[name] else "MISSING")
+        )
     return sorted(runs, key=lambda run: run.run)
 
 
@@ -33,7 +40,10 @@ def history(chain: Chain, frozen: dict[str, Any]) -> History:
         return changes(record | {"data": later | record["data"]}, frozen)
 
     baseline = timely[-1] if timely else runs[0] if runs else registrations[-1]
-    found, date = since(baseline) or ([] if timely else since(registrations[-1])), (timely or registrations)[-1]["created"]
+    found, date = (
+        since(baseline) or ([] if timely else since(registrations[-1])),
+        (timely or registrations)[-1]["created"],
+    )
     result = History(status="amended", statement="", registered=date, changes=found, earlier=earlier)
     if found and earlier:
         last = registrations[-1]
@@ -46,7 +56,10 @@ def history(chain: Chain, frozen: dict[str, Any]) -> History:
     elif found:
         result.statement = f"This card was amended since its registration on {date[:10]}, and not registered again."
     elif not timely or any(key.startswith("results") for key in baseline["data"]):
-        result.status, result.statement = "registered after results", f"This card was registered on {date[:10]}, when results already existed."
+        result.status, result.statement = (
+            "registered after results",
+            f"This card was registered on {date[:10]}, when results already existed.",
+        )
     else:
         result.status, result.statement = "registered", f"This card was registered on {date[:10]}, before any result."
     return result
@@ -60,6 +73,8 @@ def history_caveats(found: History) -> list[str]:
     if found.earlier and not found.confirming and any(change.key == "lab.seeds" for change in found.changes):
         caveats.append("Changing or adding seeds after a result is a second try at passing. Confirm on fresh seeds.")
     if found.earlier:
-        verdicts = listing(f"{count} {verdict}" for verdict, count in Counter(run.verdict for run in found.earlier).items())
+        verdicts = listing(
+            f"{count} {verdict}" for verdict, count in Counter(run.verdict for run in found.earlier).items()
+        )
         caveats.append(f"This decision has {counted(len(found.earlier), 'earlier run')}: {verdicts}.")
     return caveats

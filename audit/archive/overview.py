@@ -17,9 +17,21 @@ def overview(chain: Chain) -> dict[str, Any]:
     runs = []
     for run in earlier_runs(chain):
         record = chain.records.get(run.run, {})
-        chosen = [{key: c[key] for key in ("choice", "by", "why", "created", "against_verdict")} for c in chain.of_kind("decision") if c["run"] == run.run]
+        chosen = [
+            {key: c[key] for key in ("choice", "by", "why", "created", "against_verdict")}
+            for c in chain.of_kind("decision")
+            if c["run"] == run.run
+        ]
         files = sorted(chain.files_of(run.run)) if record else []
-        runs.append(run.model_dump() | {"registration": record.get("registration"), "caveats": record.get("caveats", []), "files": files, "decided": chosen})
+        runs.append(
+            run.model_dump()
+            | {
+                "registration": record.get("registration"),
+                "caveats": record.get("caveats", []),
+                "files": files,
+                "decided": chosen,
+            }
+        )
     return {
         "id": chain.folder.name,
         "title": cards[-1]["title"] if cards else chain.folder.name,

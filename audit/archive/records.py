@@ -27,7 +27,10 @@ def new_name() -> str:
 
 def seal(record: Record) -> bytes:
     body = {key: value for key, value in record.items() if key != "digest"}
-    return json.dumps(body | {"digest": fingerprint.of_value(body)}, indent=1, sort_keys=True, ensure_ascii=False).encode() + b"\n"
+    return (
+        json.dumps(body | {"digest": fingerprint.of_value(body)}, indent=1, sort_keys=True, ensure_ascii=False).encode()
+        + b"\n"
+    )
 
 
 def read_record(path: Path) -> Record | None:
@@ -72,7 +75,14 @@ class Chain:
         named = {parent for record in self.records.values() for parent in record["parents"]}
         heads = {other: record["digest"] for other, record in self.records.items() if other not in named}
         created = datetime.now(UTC).isoformat(timespec="seconds")
-        return {"format": FORMAT, "kind": kind, "name": name, "decision": self.folder.name, "created": created, "parents": heads} | content
+        return {
+            "format": FORMAT,
+            "kind": kind,
+            "name": name,
+            "decision": self.folder.name,
+            "created": created,
+            "parents": heads,
+        } | content
 
     def files_of(self, run: str) -> dict[str, str]:
         """The hashes of a run's files, with those that a later rendering completed it with."""

@@ -16,7 +16,10 @@ from audit.errors import InputError, Problem
 _STAGING = ".staging"
 _GIT_FILES = {
     ".gitattributes": b"# Changing line ends would break the hashes.\n* -text\n",
-    ".gitignore": b"# The index is made again from the runs, and would conflict between branches.\n/index.html\n/.lock\n/.staging\n",
+    ".gitignore": (
+        b"# The index is made again from the runs, and would conflict "
+        b"between branches.\n/index.html\n/.lock\n/.staging\n"
+    ),
 }
 
 
@@ -66,7 +69,10 @@ class Writer:
         return self._enter(target, kind)
 
     def _enter(self, target: Path, note: str) -> Path:
-        """The ledger notices the loss of the newest record, which no later one names yet. The record stands without it."""
+        """The ledger notices the loss of the newest record, which no later one names yet.
+
+        The record stands without it.
+        """
         with suppress(OSError):
             self.place(self.archive / LEDGER / self.chain.folder.name / target.name, f"{note}\n".encode())
         return target

@@ -18,7 +18,11 @@ def verify(path: Path) -> tuple[int, list[Problem]]:
     path = path.resolve() if path.name in ("", "..") else path
     if is_run(path):
         return 1, run_faults(Chain.read(path.parent), path.name)
-    is_decision = any(map(is_run, path.iterdir())) or any(path.glob("*.registration.json")) or (path.parent / LEDGER / path.name).is_dir()
+    is_decision = (
+        any(map(is_run, path.iterdir()))
+        or any(path.glob("*.registration.json"))
+        or (path.parent / LEDGER / path.name).is_dir()
+    )
     chains = [Chain.read(path)] if is_decision else decisions(path)
     return sum(len(chain.records) for chain in chains), [fault for chain in chains for fault in chain_faults(chain)]
 

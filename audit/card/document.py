@@ -60,6 +60,10 @@ def _syntax_problem(error: yaml.MarkedYAMLError, document: Document) -> Problem:
     return Problem(f"not valid YAML: {error.problem}{begun}. {fix}", document.path, number + 1)
 
 
+def _line(event: Any) -> int:
+    return event.start_mark.line + 1
+
+
 class _Builder:
     """Works from parser events, so that the limits hold before anything is expanded and no tag is ever acted on."""
 
@@ -70,7 +74,7 @@ class _Builder:
         self.values = self.characters = 0
 
     def build(self) -> Any:
-        trees = []
+        trees: list[Any] = []
         for event in self.events:
             if isinstance(event, yaml.NodeEvent) and (tree := self.node(event, ())) is not None:
                 if trees:
@@ -79,7 +83,7 @@ class _Builder:
         return trees[0] if trees else None
 
     def refuse(self, message: str, event: Any) -> InputError:
-        return InputError(Problem(message, self.document.path, event.start_mark.line + 1))
+        return InputError(Problem(message, self.document.path, _line(event)))
 
     def count(self, value: Any, depth: int, event: Any) -> None:
         self.values += 1
@@ -110,7 +114,7 @@ class _Builder:
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
             while not isinstance(item := next(self.events), yaml.SequenceEndEvent):
-                self.document.lines[*key, len(value)] = item.start_mark.line + 1
+                self.document.lines[*key, len(value)] = _line(item)
                 value.append(self.node(item, (*key, len(value))))
         else:
             value = None if not event.style and event.value in ("", "~", "null") else event.value
@@ -124,7 +128,7 @@ class _Builder:
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self.refuse("a key must be a plain name. Put quotes around text that starts with '{'.", event)
-            name, line = event.value, event.start_mark.line + 1
+            name, line = event.value, _line(event)
             if name in own:
                 message = f"this key is repeated (first on line {self.document.lines[*key, name]}). Keep one."
                 self.document.problems.append(Problem(message, self.document.path, line, (*key, name)))

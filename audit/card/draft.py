@@ -74,7 +74,7 @@ def _without_blanks(value: Any, model: type[Card], key: Key) -> Any:
     }
 
 
-def _mend(tree: dict[str, Any], key: Key, unknown: bool, draft: Draft) -> list[Key]:
+def _mend(tree: dict[str, Any], key: tuple[Any, ...], unknown: bool, draft: Draft) -> list[Key]:
     """Rename, replace or drop the value at `key`. Returns the key it was renamed to, if any."""
     parent: Any = tree
     stand_in: Any = _STAND_INS
@@ -82,7 +82,9 @@ def _mend(tree: dict[str, Any], key: Key, unknown: bool, draft: Draft) -> list[K
         stand_in = stand_in and (stand_in[0] if isinstance(stand_in, list) else stand_in.get(part))
         if isinstance(part, int) and not isinstance(parent, list):
             parent = [parent]  # One item written without its list.
-        if not isinstance(parent, list | dict) or (isinstance(parent, dict) and depth < len(key) - 1 and part not in parent):
+        if not isinstance(parent, list | dict) or (
+            isinstance(parent, dict) and depth < len(key) - 1 and part not in parent
+        ):
             return []
         if depth < len(key) - 1:
             parent = parent[part]

@@ -25,7 +25,9 @@ def review(card: Card) -> Problems:
         elif gate not in WAIVABLE:
             problems.add(f"there is no gate '{gate}'. {suggest(gate, WAIVABLE)}", "waive", gate)
     if not card.shortcut_control and "shortcut_control" not in card.waive:
-        problems.add("name at least one control, or waive the step: 'waive: {shortcut_control: reason}'.", "shortcut_control")
+        problems.add(
+            "name at least one control, or waive the step: 'waive: {shortcut_control: reason}'.", "shortcut_control"
+        )
     if len(card.controls) < len(card.shortcut_control):
         problems.add("a control is listed twice. Keep one.", "shortcut_control")
     rails = [rail.measure for rail in card.stop_rule.guardrails]

@@ -102,7 +102,9 @@ class StopRule(Section):
 
     min_gain: Amount = Field(description="The gain to beat, in the deciding measure's unit.")
     confidence: Annotated[float, Field(ge=0.5, lt=1), AS_NUMBER] = Field(0.95, description="Of two-sided intervals.")
-    max_cost_ratio: Positive | None = Field(None, description="Limit on the candidate's training FLOPs over the rival's.")
+    max_cost_ratio: Positive | None = Field(
+        None, description="Limit on the candidate's training FLOPs over the rival's."
+    )
     guardrails: Annotated[list[Guardrail], AS_LIST] = Field([], description="What must not get worse.")
     burden: Text | None = Field(None, description="What adopting costs besides compute; printed by the sign-off.")
 
@@ -118,7 +120,9 @@ class Measure(Section):
     unit: Name | None = Field(None, description="The unit of an imported measure.")
     generated: bool | None = Field(None, description="Whether an imported measure judges generated output.")
     same_targets: bool = Field(False, description="For an imported loss: both arms are scored on the same targets.")
-    filter: Name | None = Field(None, description="Which lm-evaluation-harness filter to read, where there are several.")
+    filter: Name | None = Field(
+        None, description="Which lm-evaluation-harness filter to read, where there are several."
+    )
 
 
 class Card(Section):

@@ -23,7 +23,17 @@ def list_runs(path: Archive = None, out: o.Out = o.REPORTS, as_json: o.AsJson = 
     for decision in found:
         for run in decision["runs"]:
             chosen = listing(f"{c['choice']} ({c['by']})" for c in run["decided"])
-            rows.append((decision["id"], run["run"], run["verdict"], number(run["gain"], True), run["registration"] or "", len(run["caveats"]), chosen))
+            rows.append(
+                (
+                    decision["id"],
+                    run["run"],
+                    run["verdict"],
+                    number(run["gain"], True),
+                    run["registration"] or "",
+                    len(run["caveats"]),
+                    chosen,
+                )
+            )
         rows += [] if decision["runs"] else [(decision["id"], "no run yet", "", "", "registered", "", "")]
     if as_json:
         say_json(found)
@@ -46,18 +56,25 @@ def diff(first: o.Run, second: o.Run, out: o.Out = o.REPORTS) -> None:
         say("Card, data, software, gates and figures are the same.")
 
 
-def verify(path: Annotated[Path | None, Argument(help="An archive, a decision or a run.")] = None, out: o.Out = o.REPORTS) -> None:
+def verify(
+    path: Annotated[Path | None, Argument(help="An archive, a decision or a run.")] = None, out: o.Out = o.REPORTS
+) -> None:
     """Check every hash and link. Exits 0 on a whole archive and 1 on a damaged one."""
     from audit.archive.verify import verify
 
     count, faults = verify(path or out)
-    say(*faults, f"Damaged: {counted(len(faults), 'fault')}." if faults else f"Whole: {counted(count, 'record')} verified.")
+    say(
+        *faults,
+        f"Damaged: {counted(len(faults), 'fault')}." if faults else f"Whole: {counted(count, 'record')} verified.",
+    )
     raise Exit(1 if faults else 0)
 
 
 def reproduce(
     run: o.Run,
-    data: Annotated[Path | None, Option("--data", help="The folder that the card's paths start from, if it has moved.")] = None,
+    data: Annotated[
+        Path | None, Option("--data", help="The folder that the card's paths start from, if it has moved.")
+    ] = None,
     out: o.Out = o.REPORTS,
     jobs: o.Jobs = None,
     device: o.Device = "auto",
@@ -70,10 +87,20 @@ def reproduce(
     with progress_bar() as progress:
         found = reproduce(find_run(run, out), data, Resources(jobs, device, progress=progress))
     same = f"All {len(found.stored.measurements):,} measurements are identical."
-    say(same if found.largest == 0 else f"Measurements differ by up to {number(found.largest)}, and means by {number(found.largest_mean)}.")
+    say(
+        same
+        if found.largest == 0
+        else f"Measurements differ by up to {number(found.largest)}, and means by {number(found.largest_mean)}."
+    )
     if found.differences:
-        say(f"This is another set-up ({'; '.join(found.differences)}), so means may differ by a tolerance of {TOLERANCE}.")
-    say(f"{'Reproduced' if found.holds else 'Not reproduced'}: the verdict was {found.stored.verdict} and is {found.fresh.verdict}.")
+        say(
+            f"This is another set-up ({'; '.join(found.differences)}), "
+            f"so means may differ by a tolerance of {TOLERANCE}."
+        )
+    say(
+        f"{'Reproduced' if found.holds else 'Not reproduced'}: "
+        f"the verdict was {found.stored.verdict} and is {found.fresh.verdict}."
+    )
     raise Exit(0 if found.holds else 1)
 
 

@@ -58,7 +58,9 @@ def catalog() -> None:
     from audit.catalog import catalog
 
     for group, entries in catalog().items():
-        rows = [(e["name"], ", ".join(e["kinds"]), e["about"], ", ".join(s["name"] for s in e["settings"])) for e in entries]
+        rows = [
+            (e["name"], ", ".join(e["kinds"]), e["about"], ", ".join(s["name"] for s in e["settings"])) for e in entries
+        ]
         say_table((group.upper(), "data", "what it is", "settings"), rows)
         say("")
 

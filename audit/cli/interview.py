@@ -35,7 +35,16 @@ _FILES = {
     "my_tagged": "your CoNLL-U file",
     "my_images": "your table of image, caption",
 }
-_SIMPLEST_FIRST = ("causal", "masked", "prefix", "span", "replaced_token", "contrastive", "captioning", "masked_multimodal")
+_SIMPLEST_FIRST = (
+    "causal",
+    "masked",
+    "prefix",
+    "span",
+    "replaced_token",
+    "contrastive",
+    "captioning",
+    "masked_multimodal",
+)
 
 
 class _Numbers(Section):
@@ -74,12 +83,15 @@ def _number(question: str, field: str, default: str) -> str:
 
 def _data(folder: Path) -> tuple[dict[str, Any], Corpus]:
     while True:
-        source = _choose("What should the models train on?", {name: summary(world) for name, world in WORLDS.items()} | _FILES)
+        source = _choose(
+            "What should the models train on?", {name: summary(world) for name, world in WORLDS.items()} | _FILES
+        )
         data: dict[str, Any] = {"world": source}
         if source in _FILES:
             data = {source.removeprefix("my_"): os.path.relpath(Path(_ask("Which file?")).expanduser(), folder)}
             names = _ask("If its columns have other names, which? (as in: label=category, text=body)", optional=True)
-            data |= {"columns": dict(map(str.strip, pair.partition("=")[::2]) for pair in names.split(","))} if names else {}  # type: ignore[misc]
+            pairs = [pair.partition("=") for pair in names.split(",") if pair]
+            data |= {"columns": {ours.strip(): theirs.strip() for ours, _, theirs in pairs}} if pairs else {}
         try:
             checked = validate(Data, data)
             check_data(checked, folder)
@@ -109,27 +121,48 @@ def interview(name: str, folder: Path) -> str:
     say("", "Step 3 of 7: the candidate")
     objectives = {name: build_objective(name, {}, kind) for name in _SIMPLEST_FIRST if name in OBJECTIVES.fitting(kind)}
     about = {name: summary(type(found)) for name, found in objectives.items() if found.writes or not probe.needs_writer}
-    candidate = _choose("Which objective do you propose?", dict(sorted(about.items(), key=lambda item: item[0] == next(iter(about)))))
+    candidate = _choose(
+        "Which objective do you propose?", dict(sorted(about.items(), key=lambda item: item[0] == next(iter(about))))
+    )
 
     say("", "Step 4 of 7: the shortcut control")
     controls = {name: CONTROLS.build(name, {}, kind, (), ()) for name in CONTROLS.fitting(kind)}
-    offered = {name: summary(type(control)) for name, control in controls.items() if not control.obstacle(probe, corpus)}
+    offered = {
+        name: summary(type(control)) for name, control in controls.items() if not control.obstacle(probe, corpus)
+    }
     answers["control"] = _choose("Which change takes away the evidence that the candidate should need?", offered)
     answers["max_gain"] = _number(f"How much lead may be left then? ({probe.unit})", "max_gain", "0.05")
 
     say("", "Step 5 of 7: the rival. The simplest comes first; it gets its strongest readout unless you say otherwise.")
     rival = _choose("What would you do instead?", {name: text for name, text in about.items() if name != candidate})
-    readouts = {"rescore": "it ranks whole completed rows, at one pass for each option", "native": "it sees only what is left of the gap"}
+    readouts = {
+        "rescore": "it ranks whole completed rows, at one pass for each option",
+        "native": "it sees only what is left of the gap",
+    }
     rescorable = probe.rescorable and not objectives[rival].reads_right and objectives[candidate].reads_right
     answers["readout"] = _choose("How may the rival answer?", readouts) if rescorable else "native"
 
     say("", "Step 6 of 7: further probes, reported and never decisive")
-    others = [name for name in probes if name != deciding and (not probes[name].needs_writer or (objectives[candidate].writes and objectives[rival].writes))]
-    while unknown := set(more := _ask(f"Which of these? (optional) {', '.join(others)}", optional=True).replace(",", " ").split()) - set(others):
+    others = [
+        name
+        for name in probes
+        if name != deciding
+        and (not probes[name].needs_writer or (objectives[candidate].writes and objectives[rival].writes))
+    ]
+    while unknown := set(
+        more := _ask(f"Which of these? (optional) {', '.join(others)}", optional=True).replace(",", " ").split()
+    ) - set(others):
         say(f"Not on the list: {', '.join(sorted(unknown))}.")
 
     say("", "Step 7 of 7: the stop rule")
     answers["min_gain"] = _number(f"What gain would pay for the switch? ({probe.unit})", "min_gain", "0.1")
     answers["seeds"] = _number("Over how many seeds?", "seeds", "5")
-    answers |= {"interface": interface, "probe": deciding, "unit": probe.unit, "candidate": candidate, "rival": rival, "probes": more}
+    answers |= {
+        "interface": interface,
+        "probe": deciding,
+        "unit": probe.unit,
+        "candidate": candidate,
+        "rival": rival,
+        "probes": more,
+    }
     return render_template("card.yaml.jinja", Look(), quoted=scalar, **answers)

@@ -15,7 +15,9 @@ from audit.wording import counted
 def lab(
     steps: Annotated[int, Option("--steps", min=50, max=limits.UPDATES, help="Updates for each model.")] = 350,
     seed: Annotated[int, Option("--seed", min=0, max=limits.SEED, help="The first seed.")] = 7,
-    seeds: Annotated[int | None, Option("--seeds", min=1, max=limits.SEEDS, help="Repeat for so many seeds; print a list.")] = None,
+    seeds: Annotated[
+        int | None, Option("--seeds", min=1, max=limits.SEEDS, help="Repeat for so many seeds; print a list.")
+    ] = None,
     json_out: Annotated[Path | None, Option("--json-out", metavar="FILE", help="Also write the JSON here.")] = None,
     jobs: o.Jobs = None,
     device: o.Device = "auto",
@@ -35,8 +37,12 @@ def lab(
 
 
 def explain(
-    sentence: Annotated[str, Option("--sentence", help="The reference: red or blue, then 'apples grow' or 'birds sing'.")] = "red apples grow",
-    changes: Annotated[list[str] | None, Option("--set", metavar="red:apples=1/2", help="Change a probability.")] = None,
+    sentence: Annotated[
+        str, Option("--sentence", help="The reference: red or blue, then 'apples grow' or 'birds sing'.")
+    ] = "red apples grow",
+    changes: Annotated[
+        list[str] | None, Option("--set", metavar="red:apples=1/2", help="Change a probability.")
+    ] = None,
     leak: Annotated[bool, Option("--leak", help="Score with the next input in view.")] = False,
     note: Annotated[Path | None, Option("--note", metavar="FILE", help="Export the worked note as Markdown.")] = None,
 ) -> None:
@@ -56,7 +62,10 @@ def cache(clear: Annotated[bool, Option("--clear", help="Delete every entry.")] 
     from audit.lab import cache
 
     entries = cache.entries()
-    size = f"{counted(len(entries), 'cached result')}, {sum(path.stat().st_size for path in entries) / 1e6:.1f} MB, in {cache.folder()}"
+    size = (
+        f"{counted(len(entries), 'cached result')}, "
+        f"{sum(path.stat().st_size for path in entries) / 1e6:.1f} MB, in {cache.folder()}"
+    )
     for path in entries if clear else ():
         path.unlink(missing_ok=True)
     say(f"Cleared {size}" if clear else size)

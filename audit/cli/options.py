@@ -17,7 +17,9 @@ NoCache = Annotated[bool, Option("--no-cache", help="Train everything again, and
 Ray = Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Train on this Ray cluster.")]
 Team = Annotated[str | None, Option("--team", envvar="AUDIT_TEAM", help="The team's name on reports.")]
 Logo = Annotated[Path | None, Option("--logo", envvar="AUDIT_LOGO", help="A PNG, JPEG or SVG logo.")]
-Templates = Annotated[Path | None, Option("--templates", envvar="AUDIT_TEMPLATES", help="A folder of overriding templates.")]
+Templates = Annotated[
+    Path | None, Option("--templates", envvar="AUDIT_TEMPLATES", help="A folder of overriding templates.")
+]
 Paper = Annotated[str, Option("--paper", envvar="AUDIT_PAPER", help="a4 or letter.")]
 Junit = Annotated[Path | None, Option("--junit", metavar="FILE", help="Write the gates as JUnit XML.")]
 Markdown = Annotated[Path | None, Option("--markdown", metavar="FILE", help="Write a Markdown summary.")]

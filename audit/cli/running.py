@@ -33,7 +33,10 @@ def plan(
     say(f"The gain on {found.measure} is {found}; between seeds it varies by {number(found.spread)}.")
     say(*(f"The run would be INVALID. {gate.reason}" for gate in pilot.faults))
     if pilot.needed is None:
-        say("No number of seeds would settle the stop rule: the gain is too near min_gain for this spread and these items.")
+        say(
+            "No number of seeds would settle the stop rule: "
+            "the gain is too near min_gain for this spread and these items."
+        )
     else:
         time = duration(START_SECONDS + pilot.needed * pilot.seconds_per_seed)
         say(f"The stop rule needs {pilot.needed} seeds to be settled four times in five. They take about {time}.")
@@ -57,7 +60,9 @@ def run(
     jobs: o.Jobs = None,
     device: o.Device = "auto",
     ray: o.Ray = None,
-    require_registered: Annotated[bool, Option("--require-registered", help="Refuse a card that is not as registered.")] = False,
+    require_registered: Annotated[
+        bool, Option("--require-registered", help="Refuse a card that is not as registered.")
+    ] = False,
     junit: o.Junit = None,
     markdown: o.Markdown = None,
     csv: o.Csv = None,
@@ -81,10 +86,15 @@ def run(
 
     look = Look(team, logo, templates, paper)
     with progress_bar() as progress:
-        results, folder = run_study(study, out, Resources(jobs, device, not no_cache, ray, progress), look, require_registered)
+        results, folder = run_study(
+            study, out, Resources(jobs, device, not no_cache, ray, progress), look, require_registered
+        )
     _export(results, junit, markdown, csv)
     if as_json:
-        say_json(results.model_dump(mode="json", include={"verdict", "gates", "caveats", "comparison"}) | {"run": str(folder.absolute())})
+        say_json(
+            results.model_dump(mode="json", include={"verdict", "gates", "caveats", "comparison"})
+            | {"run": str(folder.absolute())}
+        )
     else:
         say_verdict(results)
         say("", f"Report: {folder / 'report.pdf'}", f"        {folder / 'report.html'}")
@@ -109,7 +119,9 @@ def render(
     say(folder / "report.pdf", folder / "report.html")
 
 
-def export(run: o.Run, junit: o.Junit = None, markdown: o.Markdown = None, csv: o.Csv = None, out: o.Out = o.REPORTS) -> None:
+def export(
+    run: o.Run, junit: o.Junit = None, markdown: o.Markdown = None, csv: o.Csv = None, out: o.Out = o.REPORTS
+) -> None:
     """Write a stored run as JUnit XML, Markdown or CSV. With no option, print the Markdown."""
     from audit.archive.overview import find_run, stored_results
     from audit.report import exports

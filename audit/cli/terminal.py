@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from audit.results import Results
 
-_STYLES = {"pass": "green", "fail": "red", "invalid": "red", "inconclusive": "yellow", "waived": "yellow", "unchecked": "yellow"}
+_STYLES = {
+    "pass": "green",
+    "fail": "red",
+    "invalid": "red",
+    "inconclusive": "yellow",
+    "waived": "yellow",
+    "unchecked": "yellow",
+}
 ADVICE = {
     "PASS": "adopt the candidate",
     "FAIL": "keep the rival",
@@ -34,7 +41,9 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
     console = Console()
     console.width = console.width if console.is_terminal else 10_000  # A pipe gets one line a row.
-    table = Table(*(Column(name, overflow="fold") for name in header), box=None, pad_edge=False, show_header=any(header))
+    table = Table(
+        *(Column(name, overflow="fold") for name in header), box=None, pad_edge=False, show_header=any(header)
+    )
     for row in rows:
         table.add_row(*(Text(str(cell), _STYLES.get(str(cell).lower(), "")) for cell in row))
     with console.capture() as captured:

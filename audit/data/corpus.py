@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from audit import fingerprint
 from audit.data.arrays import NONE, Array, front, pad, widen
@@ -51,7 +49,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.tokens)
 
-    def __getitem__(self, index: Array | slice) -> "Examples":
+    def __getitem__(self, index: Any) -> "Examples":
         width = int((self.tokens[index] != NONE).sum(1).max(initial=0))
         return Examples(**{k: a[index, :width] if a.ndim == 2 else a[index] for k, a in self.arrays().items()})
 

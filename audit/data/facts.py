@@ -32,7 +32,9 @@ def fact_corpus(facts: Sequence[Fact], description: str, test: Sequence[Fact] = 
         return Examples.of(tokens, [ROLES] * len(rows))
 
     vocabulary = Symbols([*entities, *relations, *(f"clue:{name}" for name in relations)])
-    return Corpus("facts", description, vocabulary, _budget(len(facts)), examples(facts), examples(test) if test else None)
+    return Corpus(
+        "facts", description, vocabulary, _budget(len(facts)), examples(facts), examples(test) if test else None
+    )
 
 
 def _budget(facts: int) -> Budget:
@@ -56,7 +58,9 @@ def read_facts(path: Path, test_path: Path | None, columns: Mapping[str, str]) -
     test = read_fact_rows(test_path, columns)[0] if test_path else {}
     train = [fact for fact in facts if fact not in test]
     if len(train) < FEWEST:
-        raise InputError(Problem(f"{len(train)} distinct facts are left to train on; at least {FEWEST} are needed.", path, 1))
+        raise InputError(
+            Problem(f"{len(train)} distinct facts are left to train on; at least {FEWEST} are needed.", path, 1)
+        )
     relations = len({relation for _, relation, _ in train})
     corpus = fact_corpus(train, f"{len(train):,} facts in {relations:,} relations from {path.name}", list(test))
     if corpus.vocabulary.size > limits.VOCABULARY:

@@ -52,13 +52,17 @@ def _read(path: Path, data: Data, pictures: dict[str, Array], problems: Problems
             except FileNotFoundError:
                 problems.append(table.problem(row, f"there is no image '{name}'. Paths start at this table's folder."))
             except Image.DecompressionBombError:
-                problems.append(table.problem(row, f"'{name}' has more pixels than the limit of {limits.IMAGE_PIXELS:,}."))
+                problems.append(
+                    table.problem(row, f"'{name}' has more pixels than the limit of {limits.IMAGE_PIXELS:,}.")
+                )
             except (OSError, ValueError, SyntaxError):
                 problems.append(table.problem(row, f"'{name}' is broken, or is no PNG or JPEG file."))
             else:
                 known[name] = fingerprint.of_value(pixels)
                 pictures[known[name]] = pixels
-        passage = Passage(row["caption"], 0, row.cells.get("label", row["caption"]), weight=weights[number] if weights else None)
+        passage = Passage(
+            row["caption"], 0, row.cells.get("label", row["caption"]), weight=weights[number] if weights else None
+        )
         rows.append((known[name], passage))
     return sorted(rows, key=lambda entry: (entry[0], entry[1].text, entry[1].label))
 
@@ -77,13 +81,19 @@ def image_corpus(data: Data, folder: Path) -> Corpus:
         sizes = f"{len(pictures) - len(taken)} distinct images are left to train on and {len(taken)} to test on"
         raise InputError(Problem(f"{sizes}; each side needs at least {FEWEST}. Add images.", path, 1))
     vocabulary = vocabulary_for(data, folder, [passage for _, passage in train])
-    number, classes = {name: n for n, name in enumerate(sorted(pictures))}, sorted({p.label or "" for _, p in train + test})
+    number, classes = (
+        {name: n for n, name in enumerate(sorted(pictures))},
+        sorted({p.label or "" for _, p in train + test}),
+    )
 
     def examples(part: list[Captioned]) -> Examples:
         encoded, _ = encode_passages([passage for _, passage in part], vocabulary, data.max_length, classes)
         return replace(encoded, pictures=np.array([number[picture] for picture, _ in part]))
 
-    description = f"{len(train):,} captions of {len(pictures) - len(taken):,} images from {path.name}, and {len(taken):,} images held out"
+    description = (
+        f"{len(train):,} captions of {len(pictures) - len(taken):,} images "
+        f"from {path.name}, and {len(taken):,} images held out"
+    )
     notes = [f"Images are fitted into {data.image_size} by {data.image_size} pixels."]
     notes += [f"Captions of test images dropped from training: {len(rows) - len(train):,}."] * bool(data.test)
     pixels = np.stack([pictures[name] for name in number])

@@ -24,7 +24,11 @@ def missing_file(folder: Path, name: str, key: Key) -> list[Problem]:
         near = closest(path.name, [other.name for other in path.parent.iterdir()]) if path.parent.is_dir() else None
     except (OSError, ValueError):
         near = None
-    fix = f"Did you mean '{Path(name).with_name(near)}'?" if near and near != path.name else "Paths start at the card's folder."
+    fix = (
+        f"Did you mean '{Path(name).with_name(near)}'?"
+        if near and near != path.name
+        else "Paths start at the card's folder."
+    )
     return [Problem(f"there is no file '{name}'. {fix}", key=key)]
 
 
@@ -34,7 +38,9 @@ def data_kind(data: Data) -> str | None:
 
 def world_of(data: Data) -> World:
     if data.world not in WORLDS:
-        raise InputError(Problem(f"there is no world '{data.world}'. {suggest(data.world or '', WORLDS)}", key=(*KEY, "world")))
+        raise InputError(
+            Problem(f"there is no world '{data.world}'. {suggest(data.world or '', WORLDS)}", key=(*KEY, "world"))
+        )
     return validate(WORLDS[data.world], data.settings, (*KEY, "settings"))
 
 
@@ -50,7 +56,9 @@ def check_data(data: Data, folder: Path) -> None:
         problems.append(Problem(f"this has no effect on {kind or 'built-in'} data. Remove it.", key=(*KEY, name)))
     for name in data.columns if kind else ():
         if kind and name not in _COLUMNS[kind]:
-            problems.append(Problem(f"{kind} data has no such column. {suggest(name, _COLUMNS[kind])}", key=(*KEY, "columns", name)))
+            problems.append(
+                Problem(f"{kind} data has no such column. {suggest(name, _COLUMNS[kind])}", key=(*KEY, "columns", name))
+            )
     if problems:
         raise InputError(*problems)
     if kind is None:

@@ -1,4 +1,7 @@
-"""Numbers in a table, with either decimal mark. One table uses one convention; where it is unclear, nothing is guessed."""
+"""Numbers in a table, with either decimal mark.
+
+One table uses one convention; where it is unclear, nothing is guessed.
+"""
 
 import math
 import re
@@ -12,7 +15,9 @@ _NO_VALUE = {"", "-", "na", "n/a", "#n/a", "null", "none"}
 _NOT_FINITE = {"nan", "inf", "infinity", "#num!", "#div/0!"}
 _GROUPING = {".": ",", ",": "."}
 _FORMS = {
-    mark: re.compile(rf"[+-]?(([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d{{1,3}})? ?%?")
+    mark: re.compile(
+        rf"[+-]?(([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d{{1,3}})? ?%?"
+    )
     for mark, group in _GROUPING.items()
 }
 

@@ -11,7 +11,12 @@ from audit.data.table import Row, read_table
 from audit.errors import InputError, Problem, suggest
 from audit.textfile import read_text
 
-COLUMNS = {"text": (), "labelled": ("text", "label", "weight"), "pairs": ("prompt", "completion", "weight"), "tagged": ("tag",)}
+COLUMNS = {
+    "text": (),
+    "labelled": ("text", "label", "weight"),
+    "pairs": ("prompt", "completion", "weight"),
+    "tagged": ("tag",),
+}
 _TAG_FIELDS = {"upos": 3, "xpos": 4, "deprel": 7}
 
 
@@ -40,7 +45,9 @@ def _from_table(
 
 
 def _labelled(path: Path, data: Data) -> list[Passage]:
-    return _from_table(path, ("text", "label"), data.columns, lambda r, w: Passage.halved(r["text"], r["label"], weight=w))
+    return _from_table(
+        path, ("text", "label"), data.columns, lambda r, w: Passage.halved(r["text"], r["label"], weight=w)
+    )
 
 
 def _pairs(path: Path, data: Data) -> list[Passage]:
@@ -62,7 +69,9 @@ def _tagged(path: Path, data: Data) -> list[Passage]:
         if not line.strip() or line.lstrip().startswith("#") or re.fullmatch(r"\d+[-.]\d+", cells[0]):
             continue  # Multiword ranges and empty nodes carry no tag of their own.
         if len(cells) != 10 or not cells[0].isdecimal() or not cells[1]:
-            problems.append(Problem("a word in CoNLL-U has ten fields between tabs, the first its number.", path, number))
+            problems.append(
+                Problem("a word in CoNLL-U has ten fields between tabs, the first its number.", path, number)
+            )
         elif cells[0] == "1" or not sentences:
             sentences.append([cells])
         else:
@@ -70,6 +79,8 @@ def _tagged(path: Path, data: Data) -> list[Passage]:
     if problems:
         raise InputError(*problems)
     return [
-        Passage.halved(" ".join("_".join(w[1].split()) for w in words), tags=tuple(w[_TAG_FIELDS[field]] for w in words))
+        Passage.halved(
+            " ".join("_".join(w[1].split()) for w in words), tags=tuple(w[_TAG_FIELDS[field]] for w in words)
+        )
         for words in sentences
     ]

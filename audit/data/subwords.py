@@ -29,7 +29,9 @@ class Passage:
     weight: float | None = None
 
     @classmethod
-    def halved(cls, text: str, label: str | None = None, tags: tuple[str, ...] = (), weight: float | None = None) -> "Passage":
+    def halved(
+        cls, text: str, label: str | None = None, tags: tuple[str, ...] = (), weight: float | None = None
+    ) -> "Passage":
         """With the completion starting at the last word break before the middle."""
         middle = len(text) // 2
         cut = max(text.rfind(" ", 0, middle + 1), text.rfind("\n", 0, middle + 1))
@@ -90,7 +92,9 @@ def read_subwords(path: Path) -> Subwords:
     try:
         return Subwords(Tokenizer.from_str(text))
     except Exception as error:  # The library raises nothing narrower.
-        raise InputError(Problem(f"this is not a tokenizer.json of the tokenizers library: {error}", path, 1)) from error
+        raise InputError(
+            Problem(f"this is not a tokenizer.json of the tokenizers library: {error}", path, 1)
+        ) from error
 
 
 def encode_passages(
@@ -103,7 +107,9 @@ def encode_passages(
     tokens, roles, words = np.full(shape, NONE, np.int32), np.full(shape, NONE, np.int8), np.full(shape, NONE, np.int16)
     characters = words.copy()
     tags = np.full(shape, NONE, np.int16) if passages[0].tags else None
-    for row, (passage, (ids, ends)) in enumerate(zip(passages, vocabulary.encode([p.text for p in passages]), strict=True)):
+    for row, (passage, (ids, ends)) in enumerate(
+        zip(passages, vocabulary.encode([p.text for p in passages]), strict=True)
+    ):
         completion, sizes = ends > passage.cut, np.diff(ends, prepend=0).clip(0, 2**15 - 1)
         if len(ids) > room:
             cut += 1
@@ -121,7 +127,9 @@ def encode_passages(
         words[row, inner] = word - word[:1] + 1
         if tags is not None:
             last = np.append(word[1:] != word[:-1], True)
-            tags[row, inner] = [number[passage.tags[w]] if ends_word else NONE for w, ends_word in zip(word, last, strict=False)]
+            tags[row, inner] = [
+                number[passage.tags[w]] if ends_word else NONE for w, ends_word in zip(word, last, strict=False)
+            ]
     labels = None if passages[0].label is None else np.array([number[p.label or ""] for p in passages])
     weights = None if passages[0].weight is None else np.array([p.weight for p in passages], np.float32)
     return Examples(tokens, roles, words, tags, labels, weights, characters=characters)[:], cut

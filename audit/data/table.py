@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from audit import limits
 from audit.errors import InputError, Problem, suggest
@@ -80,7 +81,7 @@ def _found(cells: Sequence[str], needed: Sequence[str]) -> int:
     return len({fold(cell) for cell in cells} & {fold(name) for name in needed})
 
 
-def _reader(text: str, separator: str, strict: bool) -> "csv._reader":
+def _reader(text: str, separator: str, strict: bool) -> Any:
     csv.field_size_limit(limits.DATA_BYTES)
     return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
 

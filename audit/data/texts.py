@@ -78,7 +78,9 @@ def text_corpus(kind: str, data: Data, folder: Path) -> Corpus:
     fresh = np.array([identity not in taken for identity in corpus.train.identities()]) & corpus.train.content.any(1)
     if fresh.sum() < FEWEST:
         fix = "Raise lab.data.max_length."
-        raise InputError(Problem(f"once tokenized and cut, the training texts are copies of test items. {fix}", texts.path, 1))
+        raise InputError(
+            Problem(f"once tokenized and cut, the training texts are copies of test items. {fix}", texts.path, 1)
+        )
     if fresh.all():
         return corpus
     note = f"Training texts dropped because their tokens were none, or those of a test item: {(~fresh).sum():,}."

@@ -35,9 +35,15 @@ class Summary:
     @property
     def _model(self) -> str:
         given = self.section("config").get("model_args") or ""
-        arguments = given if isinstance(given, dict) else dict(part.partition("=")[::2] for part in str(given).split(","))
+        arguments = (
+            given if isinstance(given, dict) else dict(part.partition("=")[::2] for part in str(given).split(","))
+        )
         name = arguments.get("pretrained") or arguments.get("model") or self.tree.get("model_name") or "model"
-        return "@".join(str(part).replace("\\", "/").rstrip("/") for part in (name, arguments.get("revision"), arguments.get("peft")) if part)
+        return "@".join(
+            str(part).replace("\\", "/").rstrip("/")
+            for part in (name, arguments.get("revision"), arguments.get("peft"))
+            if part
+        )
 
     @property
     def run(self) -> str:
@@ -59,7 +65,10 @@ class Summary:
         for key, value in row.items():
             metric, comma, kind = key.partition(",")
             if not metric.endswith("_stderr") and metric.strip() not in ("alias", "name", "sample_len", ""):
-                found.setdefault(metric, {})[kind or None] = known(value), known(row.get(f"{metric}_stderr{comma}{kind}"))
+                found.setdefault(metric, {})[kind or None] = (
+                    known(value),
+                    known(row.get(f"{metric}_stderr{comma}{kind}")),
+                )
         return found
 
     def leaves(self, task: str, depth: int = 0) -> list[str]:
@@ -70,10 +79,19 @@ class Summary:
     def settings(self, task: str) -> dict[str, str | None]:
         """What must be equal for two scores to compare."""
         config, leaves = self.section("config"), self.leaves(task)
-        shots = [self.section("n-shot").get(t, self.section("configs").get(t, {}).get("num_fewshot", config.get("num_fewshot"))) for t in leaves]
+        shots = [
+            self.section("n-shot").get(
+                t, self.section("configs").get(t, {}).get("num_fewshot", config.get("num_fewshot"))
+            )
+            for t in leaves
+        ]
 
         def joined(values: list[Any]) -> str | None:
-            texts = {str(value) if known(value) is None else f"{known(value):g}" for value in values if value not in (None, "N/A")}
+            texts = {
+                str(value) if known(value) is None else f"{known(value):g}"
+                for value in values
+                if value not in (None, "N/A")
+            }
             return ", ".join(sorted(texts)) or None
 
         found = {"version": joined([self.section("versions").get(leaf) for leaf in leaves]), "shots": joined(shots)}
@@ -81,7 +99,10 @@ class Summary:
         return found | ({"subtasks": ", ".join(sorted(leaves))} if leaves != [task] else {})
 
     def higher_is_better(self, task: str, metric: str) -> bool | None:
-        listed = {str(entry.get("metric")): entry.get("higher_is_better") for entry in self.section("configs").get(task, {}).get("metric_list") or []}
+        listed = {
+            str(entry.get("metric")): entry.get("higher_is_better")
+            for entry in self.section("configs").get(task, {}).get("metric_list") or []
+        }
         return (listed | (self.section("higher_is_better").get(task) or {})).get(metric)
 
 
@@ -114,5 +135,7 @@ def read_harness_file(path: Path) -> Summary | Samples:
         return Samples(path, trees)
     results = trees[0].get("results") if len(trees) == 1 and isinstance(trees[0], dict) else None
     if not (isinstance(results, dict) and all(isinstance(row, dict) for row in results.values())):
-        raise InputError(Problem("this is not output of lm-evaluation-harness: it has neither 'results' nor 'doc_id'.", path, 1))
+        raise InputError(
+            Problem("this is not output of lm-evaluation-harness: it has neither 'results' nor 'doc_id'.", path, 1)
+        )
     return Summary(path, trees[0])

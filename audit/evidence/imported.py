@@ -52,9 +52,13 @@ def table_evidence(card: Card, results: Results, path: Path) -> Evidence:
         raise InputError(Problem(f"an arm has more runs than the limit of {limits.SEEDS:,}.", path, 1))
     _require_declared(card, values, path)
     for measure, control in _decisive(card):  # A seed that lacks one of these is missing, not absent.
-        values |= {cell: None for arm in PAIR for seed in seeds[arm] if (cell := (arm, seed, measure, control)) not in values}
+        values |= {
+            cell: None for arm in PAIR for seed in seeds[arm] if (cell := (arm, seed, measure, control)) not in values
+        }
     order = list(card.arms)
-    ordered = sorted(values.items(), key=lambda e: (order.index(e[0][0]), e[0][2], e[0][3] or "", isinstance(e[0][1], str), e[0][1]))
+    ordered = sorted(
+        values.items(), key=lambda e: (order.index(e[0][0]), e[0][2], e[0][3] or "", isinstance(e[0][1], str), e[0][1])
+    )
     measures = [*card.measure_keys, *sorted({measure for _, _, measure, _ in values})]
     broken = [
         f"{arm} seed {seed}"
@@ -94,7 +98,9 @@ def _read(card: Card, results: Results, path: Path) -> tuple[Table, list[tuple[R
     return table, [(row, spelling.get(fold(row["measure"]), row["measure"]), "value") for row in table.rows]
 
 
-def _values(card: Card, table: Table, cells: list[tuple[Row, str, str]]) -> dict[tuple[str, Seed, str, str | None], float | None]:
+def _values(
+    card: Card, table: Table, cells: list[tuple[Row, str, str]]
+) -> dict[tuple[str, Seed, str, str | None], float | None]:
     arms = _arm_names(card)
     controls = {fold(name): name for name in card.controls} | dict.fromkeys(("", "none", "null", "na", "n/a", "nan"))
     values: dict[tuple[str, Seed, str, str | None], float | None] = {}
@@ -108,13 +114,22 @@ def _values(card: Card, table: Table, cells: list[tuple[Row, str, str]]) -> dict
             problems.append(table.problem(row, "arm, seed and measure must all be filled in."))
         elif fold(row["arm"]) not in arms:
             known = suggest(row["arm"], [*PAIR, *(arm.name for _, arm in card.arms.values() if arm.name)])
-            problems.append(table.problem(row, f"the card has no arm '{row['arm'][:40]}'. {known} Or list it under extra_arms."))
+            problems.append(
+                table.problem(row, f"the card has no arm '{row['arm'][:40]}'. {known} Or list it under extra_arms.")
+            )
         else:
             whole = re.fullmatch(r"(\d{1,18})([.,]0+)?", row["seed"])
             control = row.cells.get("control", "")
-            cell = arms[fold(row["arm"])], int(whole[1]) if whole else row["seed"], measure, controls.get(fold(control), control)
+            cell = (
+                arms[fold(row["arm"])],
+                int(whole[1]) if whole else row["seed"],
+                measure,
+                controls.get(fold(control), control),
+            )
             if cell in values:
-                problems.append(table.problem(row, f"line {lines[cell]} has the same arm, seed, measure and control. Keep one."))
+                problems.append(
+                    table.problem(row, f"line {lines[cell]} has the same arm, seed, measure and control. Keep one.")
+                )
             values[cell], lines[cell] = number, row.line
     Problems(dict.fromkeys(problems)).raise_any()
     return values
@@ -137,5 +152,9 @@ def _require_declared(card: Card, values: Mapping[tuple[str, Seed, str, str | No
     for index, name in enumerate(card.controls):
         if lacking := [arm for arm in PAIR if (arm, card.deciding, name) not in present]:
             fix = "Add rows with that name in the column 'control', or remove the control and waive shortcut_control."
-            problems.add(f"{path.name} has no '{card.deciding}' under '{name}' for the {listing(lacking)}. {fix}", "shortcut_control", index)
+            problems.add(
+                f"{path.name} has no '{card.deciding}' under '{name}' for the {listing(lacking)}. {fix}",
+                "shortcut_control",
+                index,
+            )
     problems.raise_any()

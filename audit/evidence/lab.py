@@ -33,7 +33,9 @@ def lab_evidence(card: Card, plan: LabPlan, resources: Resources) -> Evidence:
         description=corpus.description,
         paired=True,
         arms={arm: _arm(card, arm, job, corpus, records[arm]) for arm, job in plan.arms.items()},
-        measures={name: measure_info(probe, corpus, _floors(probe, corpus, resources)) for name, probe in probes.items()},
+        measures={
+            name: measure_info(probe, corpus, _floors(probe, corpus, resources)) for name, probe in probes.items()
+        },
         leakage=_leakage(corpus, records),
         match=measured_match(card, plan, records),
         example=marked_example(probes[card.deciding], corpus),
@@ -50,7 +52,9 @@ def lab_evidence(card: Card, plan: LabPlan, resources: Resources) -> Evidence:
         evidence.incentives[arm] = incentives.vector(incentives.total(r["sums"] for r in records[arm].values()))
         for name in probes:
             before = {seed: record["untrained"][name] for seed, record in records[arm].items()}
-            evidence.untrained += [Measurement(arm=arm, seed=seed, measure=name, value=e["value"]) for seed, e in before.items()]
+            evidence.untrained += [
+                Measurement(arm=arm, seed=seed, measure=name, value=e["value"]) for seed, e in before.items()
+            ]
             if curve := merged_details(list(before.values())).get("label_curve"):
                 evidence.arms[arm].details[name]["untrained_curve"] = curve
     if evidence.unmentioned:
@@ -78,13 +82,17 @@ def _leakage(corpus: Corpus, records: Mapping[str, Records]) -> Finding:
     faults, tests = [], 0
     for arm in PAIR:
         tests += sum(record["leak_tests"] for record in records[arm].values())
-        faults += [f"in the {arm}, {leak}" for leak in sorted({leak for r in records[arm].values() for leak in r["leaks"]})]
+        faults += [
+            f"in the {arm}, {leak}" for leak in sorted({leak for r in records[arm].values() for leak in r["leaks"]})
+        ]
         if copies := max(record["test_items_trained_on"] for record in records[arm].values()):
             faults.append(f"the {arm} trained on {counted(copies, 'held-out item')}")
     if faults:
         return Finding(status="fail", reason=f"There is a leak: {listing(faults)}.")
     held_out = "" if corpus.test is None else ", and no held-out item was trained on"
-    return Finding(status="pass", reason=f"None of {tests:,} predictions moved when a token it must not see was changed{held_out}.")
+    return Finding(
+        status="pass", reason=f"None of {tests:,} predictions moved when a token it must not see was changed{held_out}."
+    )
 
 
 def _arm(card: Card, name: str, job: Job, corpus: Corpus, records: Records) -> ArmInfo:
@@ -95,13 +103,17 @@ def _arm(card: Card, name: str, job: Job, corpus: Corpus, records: Records) -> A
         objective=arm.objective if arm else card.incentive_vector.objective,
         readout="rescore" if job.examination.rescore else "native",
         updates=training.updates,
+        training_seconds=sum(record["training_seconds"] for record in seeds),
         seconds=sum(record["seconds"] for record in seeds),
         reused=[seed for seed, record in records.items() if record["reused"]],
     )
     if arm is None:
         return info
     losses = np.array([record["losses"] for record in seeds])  # [seeds, points, 2]
-    points = [[[0, r["untrained"][card.deciding]["value"]], *r["curve"], [training.updates, r["scores"][0]["value"]]] for r in seeds]
+    points = [
+        [[0, r["untrained"][card.deciding]["value"]], *r["curve"], [training.updates, r["scores"][0]["value"]]]
+        for r in seeds
+    ]
     info.description, info.settings, info.claims = summary(type(objective)), objective.model_dump(), objective.claims()
     info.training_flops = float(np.mean([record["sums"]["flops"] for record in seeds]))
     info.learning = [_learning(seed, record) for seed, record in records.items()]
@@ -110,14 +122,20 @@ def _arm(card: Card, name: str, job: Job, corpus: Corpus, records: Records) -> A
     info.curve = [[each[0][0], *(value for _, value in each)] for each in zip(*points, strict=True)]
     info.worked, info.gradients = seeds[0].get("worked"), _gradients(seeds)
     if isinstance(objective, Composite):
-        info.coefficients = {p: seeds[0]["sums"].get(f"coefficient {p}", 0) / training.updates for p in objective.members}
+        info.coefficients = {
+            p: seeds[0]["sums"].get(f"coefficient {p}", 0) / training.updates for p in objective.members
+        }
     return info
 
 
 def _learning(seed: int, record: Record) -> Learning:
     before, after = record["before"], record["after"]
     learning = Learning(
-        seed=seed, finite=record["finite"], loss=after["loss"], context_free=after["context_free"], untrained_loss=before["loss"]
+        seed=seed,
+        finite=record["finite"],
+        loss=after["loss"],
+        context_free=after["context_free"],
+        untrained_loss=before["loss"],
     )
     if recall := after["recall"]:
         learning.probe, learning.untrained_recall = after["probe"], before["recall"]["value"]
@@ -136,5 +154,7 @@ def _gradients(seeds: list[Record]) -> dict[str, Any] | None:
     return {
         "updates": [reading["update"] for reading in readings],
         "norms": {name: norms[..., n].mean(0).tolist() for n, name in enumerate(names)},
-        "cosines": {f"{a} and {b}": cosines[:, i, j].tolist() for i, a in enumerate(names) for j, b in enumerate(names) if i < j},
+        "cosines": {
+            f"{a} and {b}": cosines[:, i, j].tolist() for i, a in enumerate(names) for j, b in enumerate(names) if i < j
+        },
     }

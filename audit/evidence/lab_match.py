@@ -20,7 +20,13 @@ def planned_match(card: Card, plan: LabPlan) -> list[MatchRow]:
         return MatchRow.of(what, *(value(plan.arms[arm].training) for arm in PAIR), **more)
 
     rows = [
-        row("Model", lambda t: f"{t.shape.backbone.replace('_', '-')}, {t.shape.layers} layers, width {t.shape.width}, {t.shape.heads} heads"),
+        row(
+            "Model",
+            lambda t: (
+                f"{t.shape.backbone.replace('_', '-')}, {t.shape.layers} layers, "
+                f"width {t.shape.width}, {t.shape.heads} heads"
+            ),
+        ),
         row("Parameters", lambda t: t.shape.parameters),
         row("Optimiser", lambda t: f"AdamW, peak rate {t.learning_rate:.12g}"),
         row("Examples in an update", lambda t: t.batch_size),
@@ -37,7 +43,9 @@ def planned_match(card: Card, plan: LabPlan) -> list[MatchRow]:
 
 def measured_match(card: Card, plan: LabPlan, records: Mapping[str, Mapping[int, Record]]) -> list[MatchRow]:
     def printed(what: str, field: str) -> MatchRow:
-        return MatchRow.of(what, *(fingerprint.of_value([r[field] for r in records[arm].values()])[:12] for arm in PAIR))
+        return MatchRow.of(
+            what, *(fingerprint.of_value([r[field] for r in records[arm].values()])[:12] for arm in PAIR)
+        )
 
     sums = [total(record["sums"] for record in records[arm].values()) for arm in PAIR]
 

@@ -64,7 +64,10 @@ class MatchRow(Stored):
 
     @classmethod
     def of(cls, what: str, candidate: Any, rival: Any, **more: Any) -> "MatchRow":
-        values = [None if value is None else f"{value:,}" if isinstance(value, int) else str(value) for value in (candidate, rival)]
+        values = [
+            None if value is None else f"{value:,}" if isinstance(value, int) else str(value)
+            for value in (candidate, rival)
+        ]
         equal = None if None in values else values[0] == values[1]
         return cls(what=what, candidate=values[0], rival=values[1], **{"equal": equal} | more)
 
@@ -94,6 +97,7 @@ class ArmInfo(Stored):
     """Forward passes for one deciding question, by readout."""
     updates: int | None = None
     training_flops: float | None = None
+    training_seconds: float | None = None
     seconds: float | None = None
     """Of one core, for training and probing all seeds."""
     reused: list[Seed] = []
@@ -142,4 +146,6 @@ class Evidence(Stored):
     """Standard errors over items, where only they are known."""
 
     def values(self, arm: str, measure: str, control: str | None = None) -> dict[Seed, float | None]:
-        return {m.seed: m.value for m in self.measurements if m.measure == measure and m.arm == arm and m.control == control}
+        return {
+            m.seed: m.value for m in self.measurements if m.measure == measure and m.arm == arm and m.control == control
+        }

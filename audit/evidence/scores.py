@@ -40,7 +40,11 @@ def empty_controls(card: Card, design: Design, corpus: Corpus) -> list[str]:
 
 
 def add_scores(
-    evidence: Evidence, deciding: str, arm: str, trained_under: str | None, scores: Mapping[Seed, Sequence[dict[str, Any]]]
+    evidence: Evidence,
+    deciding: str,
+    arm: str,
+    trained_under: str | None,
+    scores: Mapping[Seed, Sequence[dict[str, Any]]],
 ) -> None:
     """Enter each seed's scores into the table of measurements, and their details into the arm's entry."""
     info, grouped = evidence.arms[arm], defaultdict(list)
@@ -67,7 +71,11 @@ def merged_details(entries: Sequence[dict[str, Any]]) -> dict[str, Any]:
         details["figures"] = {name: float(np.mean([e["figures"][name] for e in entries])) for name in first["figures"]}
     if "label_curve" in first:
         details["label_curve"] = [
-            {"labels": points[0]["labels"], "flops": points[0].get("flops"), "values": [point["value"] for point in points]}
+            {
+                "labels": points[0]["labels"],
+                "flops": points[0].get("flops"),
+                "values": [point["value"] for point in points],
+            }
             for points in zip(*(entry["label_curve"] for entry in entries), strict=True)
         ]
     return details

@@ -11,9 +11,9 @@ from audit.card.fields import AS_LIST, Name, Section
 from audit.data.arrays import NONE, Array, front
 from audit.data.corpus import Corpus, Examples, Role
 from audit.lab.batch import places
-from audit.lab.probes.choice import with_answers
 from audit.lab.objectives.base import TEXT_KINDS, TOKEN_KINDS
 from audit.lab.probes.base import Probe, up_to_target
+from audit.lab.probes.choice import with_answers
 from audit.lab.probes.transfer import Classifying, Tagging
 from audit.lab.registry import Registry
 
@@ -45,39 +45,43 @@ def deal_again(values: Array, rng: np.random.Generator) -> Array:
     return dealt
 
 
-class RemoveFutureCue(Control):
-    """Cut off everything to the right of the target."""
+class CueControl(Control):
+    """Controls on what stands around a predicted token."""
 
     changes_world: ClassVar[bool] = True
+
+    def obstacle(self, probe: Probe, corpus: Corpus) -> str | None:
+        return (
+            None if probe.needs else "the deciding probe predicts no token, so nothing is to the right of its target."
+        )
+
+
+class RemoveFutureCue(CueControl):
+    """Cut off everything to the right of the target."""
 
     def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
         return up_to_target(examples)
 
-    def obstacle(self, probe: Probe, corpus: Corpus) -> str | None:
-        return None if probe.needs else "the deciding probe predicts no token, so nothing is to the right of its target."
 
-
-class RepeatPastCue(Control):
+class RepeatPastCue(CueControl):
     """Put a copy of the past cue in place of the future cue. In text, the words before the target stand for it."""
 
     kinds: ClassVar[tuple[str, ...]] = ("cues", *TEXT_KINDS)
-    changes_world: ClassVar[bool] = True
 
     def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
         target = examples.where(Role.TARGET)
         reached = target.cumsum(1) > 0
         past, future = examples.content & ~reached, examples.content & reached & ~target
         source = past.argmax(1)[:, None] + (future.cumsum(1) - 1) % np.maximum(past.sum(1, keepdims=True), 1)
-        return replace(examples, tokens=np.where(future, np.take_along_axis(examples.tokens, source, 1), examples.tokens))
+        return replace(
+            examples, tokens=np.where(future, np.take_along_axis(examples.tokens, source, 1), examples.tokens)
+        )
 
-    obstacle = RemoveFutureCue.obstacle
 
-
-class MoveCue(Control):
+class MoveCue(CueControl):
     """Exchange what stands to the left of the target with what stands to its right."""
 
     kinds: ClassVar[tuple[str, ...]] = ("cues", "facts", *TEXT_KINDS)
-    changes_world: ClassVar[bool] = True
 
     def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
         target = examples.where(Role.TARGET)
@@ -85,11 +89,11 @@ class MoveCue(Control):
         place = np.select([~started, ~examples.content, target, target.cumsum(1) > 0], [0, 4, 2, 1], 3)
         return examples.reordered(place.argsort(1, kind="stable"))
 
-    obstacle = RemoveFutureCue.obstacle
-
 
 class ShuffleEntities(Control):
-    """On facts: deal subjects and objects out again within each relation, so that rows keep their form and turn false."""
+    """On facts: deal subjects and objects out again within each relation, so that rows keep their form and turn
+    false.
+    """
 
     kinds: ClassVar[tuple[str, ...]] = ("facts",)
 
@@ -123,7 +127,9 @@ class ShuffleRelationWords(Control):
         if examples.where(Role.RELATION).any():
             return examples.where(Role.RELATION)
         wanted = {word.casefold() for word in self.words}
-        tokens = [t for t in np.unique(examples.tokens[examples.content]) if corpus.vocabulary.name(t).casefold() in wanted]
+        tokens = [
+            t for t in np.unique(examples.tokens[examples.content]) if corpus.vocabulary.name(t).casefold() in wanted
+        ]
         joined = examples.words[:, 1:] == examples.words[:, :-1]
         alone = ~np.pad(joined, ((0, 0), (1, 0))) & ~np.pad(joined, ((0, 0), (0, 1)))
         return np.isin(examples.tokens, tokens) & alone & ~examples.where(Role.TARGET)
@@ -137,7 +143,9 @@ class ShuffleRelationWords(Control):
 
     def obstacle(self, probe: Probe, corpus: Corpus) -> str | None:
         if len(np.unique(corpus.train.tokens[self._places(corpus.train, corpus)])) < 2:
-            return "fewer than two relation words occur in the training data. List yours under settings: {words: [...]}."
+            return (
+                "fewer than two relation words occur in the training data. List yours under settings: {words: [...]}."
+            )
         return None
 
 

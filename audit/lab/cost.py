@@ -20,7 +20,9 @@ def training_flops(shape: Shape, batch: Batch) -> float:
         forward += stack_flops(d, 1, tokens, squared) + 2 * d * tokens
     if batch.pictures is not None:
         patches = len(batch.pictures) * PATCHES_PER_SIDE**2
-        forward += stack_flops(d, shape.layers, patches, patches * PATCHES_PER_SIDE**2) + 2 * shape.patch_values * d * patches
+        forward += (
+            stack_flops(d, shape.layers, patches, patches * PATCHES_PER_SIDE**2) + 2 * shape.patch_values * d * patches
+        )
         if batch.loss == "contrast":
             forward += 2 * d * len(batch.pictures) * len(batch.inputs)
         else:

@@ -25,7 +25,10 @@ class Design:
 
 
 def with_plain_names(card: Card) -> Card:
-    """With `Reverse Cloze` read as `reverse_cloze`. Imported measures keep their spelling, so this is not the schema's job."""
+    """With `Reverse Cloze` read as `reverse_cloze`.
+
+    Imported measures keep their spelling, so this is not the schema's job.
+    """
 
     def plain(name: str) -> str:
         return name if name in card.measures else keyword(name)
@@ -36,13 +39,18 @@ def with_plain_names(card: Card) -> Card:
         "required_conditional": conditional.model_copy(update={"probe": plain(conditional.probe)}),
         "stop_rule": rule.model_copy(update={"guardrails": rails}),
         "probes": [plain(name) for name in card.probes],
-        "shortcut_control": [entry.model_copy(update={"control": keyword(entry.control)}) for entry in card.shortcut_control],
+        "shortcut_control": [
+            entry.model_copy(update={"control": keyword(entry.control)}) for entry in card.shortcut_control
+        ],
     }
     return card.model_copy(update=changes)
 
 
 def design(card: Card, kind: str | None, problems: Problems, defaults: Mapping[str, Any]) -> Design:
-    """What could be resolved; the rest is in `problems`. `defaults` stand in for probe settings that the card leaves out."""
+    """What could be resolved; the rest is in `problems`.
+
+    `defaults` stand in for probe settings that the card leaves out.
+    """
     found = Design()
     for name, (key, arm) in card.arms.items():
         with problems.gathered():
@@ -56,21 +64,32 @@ def design(card: Card, kind: str | None, problems: Problems, defaults: Mapping[s
             continue  # The review has refused it, and said why.
         with problems.gathered():
             key = ("measures", name, "probe") if measure and measure.probe else key
-            found.probes[name] = PROBES.build(probe, measure.settings if measure else {}, kind, key, ("measures", name, "settings"))
+            found.probes[name] = PROBES.build(
+                probe, measure.settings if measure else {}, kind, key, ("measures", name, "settings")
+            )
             unset = type(found.probes[name]).model_fields.keys() - found.probes[name].model_fields_set
             found.probes[name] = found.probes[name].model_copy(update={k: v for k, v in defaults.items() if k in unset})
             if measure and measure.better not in (None, found.probes[name].better):
-                problems.add(f"{found.probes[name].better} is better on this probe. Remove this line.", "measures", name, "better")
+                problems.add(
+                    f"{found.probes[name].better} is better on this probe. Remove this line.",
+                    "measures",
+                    name,
+                    "better",
+                )
     for index, (name, entry) in enumerate(card.controls.items()):
         key = ("shortcut_control", index)
         with problems.gathered():
-            found.controls[name] = CONTROLS.build(entry.control, entry.settings, kind, (*key, "control"), (*key, "settings"))
+            found.controls[name] = CONTROLS.build(
+                entry.control, entry.settings, kind, (*key, "control"), (*key, "settings")
+            )
             if entry.when not in found.controls[name].times:
                 problems.add(f"this control works only with 'when: {found.controls[name].times[0]}'.", *key, "when")
     for name, objective in found.objectives.items():
         for measure_name in [measure_name for measure_name, probe in found.probes.items() if probe.needs_writer]:
             if not objective.writes:
-                message = f"this probe needs a model that writes tokens, and {card.arms[name][1].objective} trains none."
+                message = (
+                    f"this probe needs a model that writes tokens, and {card.arms[name][1].objective} trains none."
+                )
                 problems.add(f"{message} Choose another probe.", *card.measure_keys[measure_name])
     return found
 

@@ -51,5 +51,7 @@ def feed(training: Training, corpus: Corpus, examples: Examples, seed: int) -> I
     terms: list[Term] = []
     for update in range(training.updates):
         if not (terms and unchanging):
-            terms = training.objective.terms(examples[next(rows)], Draw(rng, corpus.vocabulary, update / training.updates))
+            terms = training.objective.terms(
+                examples[next(rows)], Draw(rng, corpus.vocabulary, update / training.updates)
+            )
         yield terms

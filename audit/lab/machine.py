@@ -60,5 +60,9 @@ def chunks(seeds: Sequence[int], training: Training, corpus: Corpus, device: str
         import torch
 
         free = torch.cuda.mem_get_info()[0] if device == "cuda" else torch.mps.recommended_max_memory()
-        most = free // 2 // (seed_bytes(training, corpus) + 12 * training.batch_size * corpus.width * training.shape.vocabulary)
+        most = (
+            free
+            // 2
+            // (seed_bytes(training, corpus) + 12 * training.batch_size * corpus.width * training.shape.vocabulary)
+        )
     return [part.tolist() for part in np.array_split(np.array(seeds), -(-len(seeds) // max(most, 1)))] if seeds else []

@@ -38,7 +38,10 @@ class LabPlan:
 
 def plan_lab(card: Card, design: Design, corpora: dict[int, Corpus], problems: Problems) -> LabPlan:
     corpus = next(iter(corpora.values()))
-    trainings = {name: _training(card, key, arm, design.objectives[name], corpus, problems) for name, (key, arm) in card.arms.items()}
+    trainings = {
+        name: _training(card, key, arm, design.objectives[name], corpus, problems)
+        for name, (key, arm) in card.arms.items()
+    }
     if card.lab.budget != "updates" and not problems:
         allowed = trainings[RIVAL].updates * per_update(trainings[RIVAL], corpus)[card.lab.budget]
         for name, training in trainings.items():
@@ -55,7 +58,9 @@ def plan_lab(card: Card, design: Design, corpora: dict[int, Corpus], problems: P
             jobs[name, control] = Job(training, replace(brief, rescore=rescore), design.controls[control])
     for name, training in _companions(trainings, corpus).items():
         if training.objective.writes or not brief.deciding[1].needs_writer:
-            jobs.setdefault((name, None), Job(training, replace(brief, rescore=card.incentive_vector.readout == "rescore")))
+            jobs.setdefault(
+                (name, None), Job(training, replace(brief, rescore=card.incentive_vector.readout == "rescore"))
+            )
     return LabPlan(design, corpora, jobs)
 
 
@@ -109,7 +114,9 @@ def _training(card: Card, key: Key, arm: Arm, objective: Objective, corpus: Corp
         problems.add(f"one seed would need {size}. Shrink the model or lab.batch_size.", *model)
     members = objective.members.values() if isinstance(objective, Composite) else [objective]
     if shape.backbone == "encoder_decoder" and any(m.readings not in (("spans",), ("prefix",)) for m in members):
-        problems.add("an encoder-decoder needs something to read and something to write: use span or prefix.", *model, "backbone")
+        problems.add(
+            "an encoder-decoder needs something to read and something to write: use span or prefix.", *model, "backbone"
+        )
     if arm.recipe == "identity_bridge" and not corpus.train.where(Role.SUBJECT).any():
         problems.add("an identity bridge needs entities: use a table of facts or the reversal world.", *key, "recipe")
     if arm.blind and corpus.pixels is None:

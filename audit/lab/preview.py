@@ -22,7 +22,9 @@ def marked_example(probe: Probe, corpus: Corpus) -> dict[str, Any]:
     marks = np.select([question.where(Role.TARGET), given], ["target", "given"], "")[0][question.content[0]]
     tokens = question.tokens[question.content]
     runs = np.split(np.arange(len(marks)), np.nonzero(marks[1:] != marks[:-1])[0] + 1)
-    pieces = [{"text": corpus.vocabulary.spell(tokens[run]).strip(), "mark": str(marks[run[0]])} for run in runs if len(run)]
+    pieces = [
+        {"text": corpus.vocabulary.spell(tokens[run]).strip(), "mark": str(marks[run[0]])} for run in runs if len(run)
+    ]
     example = {"pieces": pieces, "answer": probe.answer(question, corpus)}
     if corpus.pixels is None:
         return example
@@ -41,7 +43,10 @@ def layouts(training: Training, corpus: Corpus) -> list[dict[str, Any]]:
         length = int((batch.inputs[0] != NONE).sum())
         targets = ["" if token == NONE else name(token) for token in batch.targets[0, :length]]
         if batch.loss == "detect":
-            targets = ["replaced" if target else "kept" if real else "" for target, real in zip(targets, example.content[0], strict=True)]
+            targets = [
+                "replaced" if target else "kept" if real else ""
+                for target, real in zip(targets, example.content[0], strict=True)
+            ]
         shown.append(
             {
                 "part": part,

@@ -32,5 +32,7 @@ class Reader(Protocol):
     def match(self, pixels: Array, tokens: Array, pairs: Array) -> Array:
         """[P]: how well picture `pairs[p, 0]` and caption `pairs[p, 1]` go together."""
 
-    def fine_tune(self, train: Examples, test: Examples, classes: int, updates: int, rate: float) -> tuple[Array, float]:
+    def fine_tune(
+        self, train: Examples, test: Examples, classes: int, updates: int, rate: float
+    ) -> tuple[Array, float]:
         """Train a copy of the whole model on the labels. Returns its labels for `test`, and the FLOPs that took."""

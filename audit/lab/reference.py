@@ -64,7 +64,9 @@ def reference_jobs(updates: int) -> dict[str, Job]:
     jobs = {}
     for name, (objective, rows, _) in _ARMS.items():
         probes = {probe: PROBES.build(probe, {}, "facts", (), ()) for arm, probe, _, _ in _PROBES if arm == name}
-        jobs[name] = Job(Training(objective, SHAPE, updates, rows, RATE, constant_rate=True), Examination(probes, full=False))
+        jobs[name] = Job(
+            Training(objective, SHAPE, updates, rows, RATE, constant_rate=True), Examination(probes, full=False)
+        )
     return jobs
 
 
@@ -77,7 +79,9 @@ def _bits_given(bit: Array, given: Array) -> float:
     """The empirical conditional entropy."""
     counts = np.bincount(2 * given + bit, minlength=8).reshape(-1, 2)
     seen = counts > 0
-    return float(-(counts[seen] * np.log2((counts / np.maximum(counts.sum(1, keepdims=True), 1))[seen])).sum() / len(bit))
+    return float(
+        -(counts[seen] * np.log2((counts / np.maximum(counts.sum(1, keepdims=True), 1))[seen])).sum() / len(bit)
+    )
 
 
 def cue_information(seed: int) -> dict[str, dict[str, float]]:
@@ -85,9 +89,16 @@ def cue_information(seed: int) -> dict[str, dict[str, float]]:
     bit = rng.integers(2, size=SAMPLES)
     past, future = (bit ^ (rng.random(SAMPLES) >= right) for right in (0.75, 0.9))
     before = _bits_given(bit, past)
-    after = {"positive_case": _bits_given(bit, 2 * past + future), "negative_control": _bits_given(bit, 2 * past + past)}
+    after = {
+        "positive_case": _bits_given(bit, 2 * past + future),
+        "negative_control": _bits_given(bit, 2 * past + past),
+    }
     return {
-        case: {"entropy_given_past_bits": before, "entropy_given_both_bits": bits, "information_gain_bits": before - bits}
+        case: {
+            "entropy_given_past_bits": before,
+            "entropy_given_both_bits": bits,
+            "information_gain_bits": before - bits,
+        }
         for case, bits in after.items()
     }
 
@@ -97,7 +108,16 @@ def _report(seed: int, updates: int, records: dict[str, Record]) -> dict[str, An
     for arm, probe, asks, bounds in _PROBES:
         items = next(score["items"] for score in records[arm]["scores"] if score["measure"] == probe)
         correct = sum(item == 1 for item in items)
-        probes.append({"probe": probe, "objective": arm, "asks": asks, "correct": correct, "total": FACTS, "accuracy": correct / FACTS})
+        probes.append(
+            {
+                "probe": probe,
+                "objective": arm,
+                "asks": asks,
+                "correct": correct,
+                "total": FACTS,
+                "accuracy": correct / FACTS,
+            }
+        )
         if bounds:
             checks[f"{arm}: {asks} is {bounds[0]:g} to {bounds[1]:g}"] = bounds[0] <= correct / FACTS <= bounds[1]
     losses = {label: records[arm]["final_loss"] for arm, (_, _, label) in _ARMS.items()}
@@ -110,8 +130,17 @@ def _report(seed: int, updates: int, records: dict[str, Record]) -> dict[str, An
     }
     causal, masked = probes[4]["correct"], probes[1]["correct"]
     return {
-        "scope": "Two-layer models recalling 36 facts that they were trained on. This shows a mechanism, and promises nothing about large models.",
-        "config": {"seed": seed, "steps": updates, "facts": FACTS, "learning_rate": RATE, "parameters": SHAPE.parameters}
+        "scope": (
+            "Two-layer models recalling 36 facts that they were trained on. "
+            "This shows a mechanism, and promises nothing about large models."
+        ),
+        "config": {
+            "seed": seed,
+            "steps": updates,
+            "facts": FACTS,
+            "learning_rate": RATE,
+            "parameters": SHAPE.parameters,
+        }
         | {name: getattr(SHAPE, name) for name in ("layers", "width", "heads", "vocabulary")},
         "final_training_loss": {label: loss if math.isfinite(loss) else None for label, loss in losses.items()},
         "accuracy_probes": probes,
@@ -119,8 +148,10 @@ def _report(seed: int, updates: int, records: dict[str, Record]) -> dict[str, An
         "checks": [{"check": check, "passed": passed} for check, passed in checks.items()],
         "interpretation": (
             f"Asked for the subject, the masked model gets {masked} of {FACTS} and the causal model {causal}: at that "
-            "position the causal model sees only the start token, so this is a fact about its readout, not about what it "
-            f"stores. A future cue is worth {useful:.3f} bits when it is independent and {repeated:.3f} when it repeats "
+            "position the causal model sees only the start token, "
+            "so this is a fact about its readout, not about what it "
+            f"stores. A future cue is worth {useful:.3f} bits when it is "
+            f"independent and {repeated:.3f} when it repeats "
             "the past. The three losses score different targets and cannot be compared."
         ),
     }

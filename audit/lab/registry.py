@@ -14,7 +14,7 @@ Entry = TypeVar("Entry", bound=Section)
 class Registry(Generic[Entry]):
     """A name may have several classes, each for other kinds of data. Built-in names cannot be taken over."""
 
-    def __init__(self, noun: str, base: type, built_in: Mapping[str, Sequence[type[Entry]]]) -> None:
+    def __init__(self, noun: str, base: Any, built_in: Mapping[str, Sequence[type[Entry]]]) -> None:
         self.noun, self.base, self.built_in = noun, base, built_in
 
     def names(self) -> list[str]:
@@ -25,10 +25,10 @@ class Registry(Generic[Entry]):
             return self.built_in[name]
         for point in entry_points(group=f"audit.{self.noun}s", name=name):
             try:
-                found = point.load()
+                found: Any = point.load()
             except Exception as error:
                 raise InputError(Problem(f"the plug-in {point.value} cannot be loaded: {error}", key=key)) from error
-            if not (isinstance(found, type) and issubclass(found, self.base)):
+            if self.base not in getattr(found, "__mro__", ()):
                 raise InputError(Problem(f"the plug-in {point.value} is no subclass of {self.base.__name__}.", key=key))
             return [found]
         raise InputError(Problem(f"there is no {self.noun} '{name}'. {suggest(name, self.names())}", key=key))
@@ -45,7 +45,9 @@ class Registry(Generic[Entry]):
                 return validate(entry, settings, settings_key)
         kinds = " or ".join(other for entry in self.classes(name) for other in getattr(entry, "kinds", ()))
         fix = f"Change lab.data, or choose from: {', '.join(self.fitting(kind or ''))}."
-        raise InputError(Problem(f"the {self.noun} '{name}' needs {kinds} data, and this card has {kind}. {fix}", key=key))
+        raise InputError(
+            Problem(f"the {self.noun} '{name}' needs {kinds} data, and this card has {kind}. {fix}", key=key)
+        )
 
 
 def _fits(entry: type, kind: str) -> bool:

@@ -1,6 +1,6 @@
 """Getting a record for every seed of every job: from the cache, or by training."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from typing import TypeVar
 
 from audit.data.corpus import Corpus
@@ -12,10 +12,15 @@ from audit.lab.workers import Resources, run_units
 Name = TypeVar("Name", bound=Hashable)
 
 
-def run_jobs(jobs: Mapping[Name, Job], corpora: Mapping[int, Corpus], resources: Resources) -> dict[Name, dict[int, Record]]:
+def run_jobs(
+    jobs: Mapping[Name, Job], corpora: Mapping[int, Corpus], resources: Resources
+) -> dict[Name, dict[int, Record]]:
     """Seeds are stored as their unit finishes, so an interrupted run resumes. Equal jobs are trained once."""
     device, corpus = resolve_device(resources.device), next(iter(corpora.values()))
-    keys = {name: {seed: cache.key(job, corpora[seed].fingerprint, seed, device) for seed in corpora} for name, job in jobs.items()}
+    keys = {
+        name: {seed: cache.key(job, corpora[seed].fingerprint, seed, device) for seed in corpora}
+        for name, job in jobs.items()
+    }
     records: dict[str, Record] = {}
     claimed: set[str] = set()
     units: list[tuple[Unit, Mapping[int, str]]] = []

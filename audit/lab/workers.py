@@ -83,7 +83,9 @@ def _in_processes(units: Sequence[Unit], count: int, advance: Advance) -> Finish
     from loky.backend import get_context
 
     queue = get_context().SimpleQueue()
-    pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(queue, os.getpid()), env=_ONE_THREAD | _KEEP_MEMORY)
+    pool = ProcessPoolExecutor(
+        count, initializer=_start_worker, initargs=(queue, os.getpid()), env=_ONE_THREAD | _KEEP_MEMORY
+    )
     try:
         waiting = {pool.submit(_work_in_worker, unit): number for number, unit in enumerate(units)}
         while waiting:

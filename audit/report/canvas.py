@@ -81,5 +81,7 @@ def svg(figure: Figure, description: str) -> Markup:
     box = re.search(r'viewBox="[^"]*"', text)
     assert box is not None
     body = re.sub(r'<g id="[^"]*"', "<g", text[text.index("</defs>") + len("</defs>") :])
-    body = re.sub(r"\n *", " ", body).replace("font-family: 'DejaVu Sans'", "font-family: 'DejaVu Sans', Verdana, sans-serif")
+    body = re.sub(r"\n *", " ", body).replace(
+        "font-family: 'DejaVu Sans'", "font-family: 'DejaVu Sans', Verdana, sans-serif"
+    )
     return Markup(f'<svg {box[0]} role="img" aria-label="{escape(description)}">{body}')

@@ -17,9 +17,15 @@ def junit(results: Results) -> str:
     found = [outcomes.get(gate.status) for gate in results.gates]
     counts = {"tests": len(found), "failures": found.count("failure"), "skipped": found.count("skipped"), "errors": 0}
     root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(root, "testsuite", {"name": results.card["title"]} | {k: str(n) for k, n in counts.items()})
+    suite = ElementTree.SubElement(
+        root, "testsuite", {"name": results.card["title"]} | {k: str(n) for k, n in counts.items()}
+    )
     properties = ElementTree.SubElement(suite, "properties")
-    for name, value in [("verdict", results.verdict), ("run", results.run or ""), *(("caveat", text) for text in results.caveats)]:
+    for name, value in [
+        ("verdict", results.verdict),
+        ("run", results.run or ""),
+        *(("caveat", text) for text in results.caveats),
+    ]:
         ElementTree.SubElement(properties, "property", name=name, value=value)
     for gate, outcome in zip(results.gates, found, strict=True):
         case = ElementTree.SubElement(suite, "testcase", classname=results.card["id"], name=gate.id)
@@ -44,5 +50,7 @@ def measurements_csv(results: Results) -> str:
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(["arm", "seed", "measure", "control", "value"])
-    writer.writerows([*map(cell, (row.arm, row.seed, row.measure, row.control)), row.value] for row in results.measurements)
+    writer.writerows(
+        [*map(cell, (row.arm, row.seed, row.measure, row.control)), row.value] for row in results.measurements
+    )
     return stream.getvalue()

@@ -28,7 +28,9 @@ def _intervals(results: Results, rows: Sequence[tuple[str, Comparison]], height:
     ax.set_ylim(len(rows) - 0.4, -0.8)
     ax.margins(x=0.08)
     measure = results.comparison.measure
-    ax.set_xlabel(f"Gain over the rival on {shorten(measure, 36)} ({shorten(results.evidence.measures[measure].unit, 40)})")
+    ax.set_xlabel(
+        f"Gain over the rival on {shorten(measure, 36)} ({shorten(results.evidence.measures[measure].unit, 40)})"
+    )
     return figure, ax
 
 
@@ -60,14 +62,23 @@ def controls_plot(results: Results, card: Card) -> Figure:
     figure, ax = _intervals(results, rows, 0.85 + 0.3 * len(rows))
     for place, found in enumerate(controlled, 1):
         most = card.controls[found.control or ""].max_gain
-        ax.plot([most] * 2, [place - 0.35, place + 0.35], color=INK, linestyle="--", linewidth=1, gid="the most that the card allows")
+        ax.plot(
+            [most] * 2,
+            [place - 0.35, place + 0.35],
+            color=INK,
+            linestyle="--",
+            linewidth=1,
+            gid="the most that the card allows",
+        )
     legend(figure, [ax])
     return figure
 
 
 def arms_plot(results: Results, card: Card) -> Figure:
     shown = [results.comparison, *(found for found in results.comparisons if found.arm != CANDIDATE)][:24]
-    figure, ax = _intervals(results, [(arm_name(results, found.arm, 30), found) for found in shown], 0.85 + 0.3 * len(shown))
+    figure, ax = _intervals(
+        results, [(arm_name(results, found.arm, 30), found) for found in shown], 0.85 + 0.3 * len(shown)
+    )
     ax.axvline(card.stop_rule.min_gain, color=INK, linestyle="--", linewidth=1, gid="required gain")
     legend(figure, [ax])
     return figure

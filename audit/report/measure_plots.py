@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,14 +18,22 @@ MOST_ARMS = 8
 
 
 def _untrained(results: Results, measure: str, arm: str) -> float | None:
-    values = [m.value for m in results.evidence.untrained if m.measure == measure and m.arm == arm and m.value is not None]
+    values = [
+        m.value for m in results.evidence.untrained if m.measure == measure and m.arm == arm and m.value is not None
+    ]
     return fmean(values) if values else None
 
 
 def _floors(results: Results, ax: Axes, measure: str, upright: bool = False) -> None:
     draw = ax.axvline if upright else ax.axhline
     for name, value in results.evidence.measures[measure].floors.items():
-        draw(value, color=GREY if name == "chance" else INK, linestyle=":" if name == "chance" else "-.", linewidth=1, gid=name)
+        draw(
+            value,
+            color=GREY if name == "chance" else INK,
+            linestyle=":" if name == "chance" else "-.",
+            linewidth=1,
+            gid=name,
+        )
 
 
 def _unit(results: Results, measure: str) -> str:
@@ -51,11 +60,11 @@ def seeds_plot(results: Results, measures: Sequence[str]) -> Figure:
     return figure
 
 
-def band(ax: Axes, x: Sequence[float | None], values: Sequence[Sequence[float | None]], **style: object) -> None:
+def band(ax: Axes, x: Sequence[float | None], values: Sequence[Sequence[float | None]], **style: Any) -> None:
     """The mean over seeds, with their range shaded."""
     at, table = np.array(x, float), np.ma.masked_invalid(np.array(values, float))
-    ax.fill_between(at, table.min(1), table.max(1), color=style["color"], alpha=0.15, linewidth=0)  # type: ignore[arg-type]
-    ax.plot(at, table.mean(1), **style)  # type: ignore[arg-type]
+    ax.fill_between(at, table.min(1), table.max(1), color=style["color"], alpha=0.15, linewidth=0)
+    ax.plot(at, table.mean(1), **style)
 
 
 def learning_plot(results: Results) -> Figure:
@@ -69,7 +78,11 @@ def learning_plot(results: Results) -> Figure:
         loss_ax.plot(updates, mean, color=style["color"])
         loss_ax.set(title=f"Loss of the {arm}", xlabel="updates", ylabel="nats")
     _floors(results, ax, measure)
-    ax.set(title=shorten(measure, 26), xlabel="updates (0 is untrained)", ylabel=shorten(results.evidence.measures[measure].unit, 26))
+    ax.set(
+        title=shorten(measure, 26),
+        xlabel="updates (0 is untrained)",
+        ylabel=shorten(results.evidence.measures[measure].unit, 26),
+    )
     legend(figure, [ax])
     return figure
 
@@ -85,7 +98,12 @@ def labels_plot(results: Results, measures: Sequence[str]) -> Figure:
                 means = np.array([point["values"] for point in before], float).mean(1)
                 ax.plot(counts, means, "x--", color=style["color"], linewidth=0.8, gid=f"untrained, read as the {arm}")
         _floors(results, ax, measure)
-        ax.set(xscale="log", title=shorten(measure, 36), xlabel="labelled examples", ylabel=results.evidence.measures[measure].unit)
+        ax.set(
+            xscale="log",
+            title=shorten(measure, 36),
+            xlabel="labelled examples",
+            ylabel=results.evidence.measures[measure].unit,
+        )
         ax.set_xticks(counts, [f"{count:,}" for count in counts])
         ax.xaxis.set_minor_locator(NullLocator())
     legend(figure, axes)

@@ -50,7 +50,11 @@ def render_template(name: str, look: Look, **context: Any) -> str:
     folders = [look.templates, TEMPLATES] if look.templates else [TEMPLATES]
     by_line = not name.endswith(".html")  # In HTML a line end is the space between two sentences.
     environment = Environment(
-        loader=FileSystemLoader(folders), undefined=StrictUndefined, autoescape=select_autoescape(), trim_blocks=by_line, lstrip_blocks=True
+        loader=FileSystemLoader(folders),
+        undefined=StrictUndefined,
+        autoescape=select_autoescape(),
+        trim_blocks=by_line,
+        lstrip_blocks=True,
     )
     environment.filters |= {
         "number": wording.number,

@@ -12,6 +12,7 @@ from audit.results import Results
 from audit.wording import shorten
 
 MOST_MATRICES = 9
+_SQUARE = 0.45 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]])
 _LINES = ("-", "--", "-.", ":")
 
 
@@ -25,15 +26,26 @@ def visibility_plot(results: Results) -> Figure:
             visible, columns = np.pad(visible, ((0, 0), (1, 0)), constant_values=True), ["image", *columns]
         scored = np.array([bool(target) for target in targets])[:, None]
         for cells, alpha in ((visible & scored, 1.0), (visible & ~scored, 0.25)):
-            squares = [Path(Path.unit_rectangle().vertices * 0.9 + (x - 0.45, y - 0.45), closed=True) for y, x in np.argwhere(cells)]  # type: ignore[operator]
+            squares = [Path(_SQUARE + np.array([x, y]), closed=True) for y, x in np.argwhere(cells)]
             if squares:
-                ax.add_patch(PathPatch(Path.make_compound_path(*squares), color=pen(results, arm)["color"], alpha=alpha, linewidth=0))
-        names = [shorten(name, 10) + (f" → {shorten(t, 10)}" if t else "") for name, t in zip(layout["inputs"], targets, strict=True)]
+                ax.add_patch(
+                    PathPatch(
+                        Path.make_compound_path(*squares), color=pen(results, arm)["color"], alpha=alpha, linewidth=0
+                    )
+                )
+        names = [
+            shorten(name, 10) + (f" → {shorten(t, 10)}" if t else "")
+            for name, t in zip(layout["inputs"], targets, strict=True)
+        ]
         ax.set_xticks(range(len(columns)), columns, rotation=90, fontsize=6.5)
         ax.set_yticks(range(len(names)), names, fontsize=6.5)
         ax.tick_params(length=0)
-        ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(names) - 0.5, -0.5), xlabel="may see", ylabel="input → target")
-        ax.set_title(arm_name(results, arm, 18) + (f":\n{shorten(layout['part'], 24)}" if layout["part"] else ""), loc="right")
+        ax.set(
+            xlim=(-0.5, len(columns) - 0.5), ylim=(len(names) - 0.5, -0.5), xlabel="may see", ylabel="input → target"
+        )
+        ax.set_title(
+            arm_name(results, arm, 18) + (f":\n{shorten(layout['part'], 24)}" if layout["part"] else ""), loc="right"
+        )
     return figure
 
 
@@ -42,7 +54,7 @@ def gradients_plot(results: Results, arm: str, gradients: dict[str, Any]) -> Fig
     for ax, kind in zip(axes, ("norms", "cosines"), strict=True):
         for number, (name, values) in enumerate(list(gradients[kind].items())[:8]):
             colour = pen(results, arm)["color"] if kind == "norms" else GREY
-            style = {"linestyle": _LINES[number % 4], "marker": "." * (number > 3), "color": colour}
+            style: dict[str, Any] = {"linestyle": _LINES[number % 4], "marker": "." * (number > 3), "color": colour}
             ax.plot(gradients["updates"], np.array(values, float), gid=shorten(name, 36), **style)
     axes[0].set(title="Influence of each loss", xlabel="updates", ylabel="norm of weighted gradient", ylim=(0, None))
     axes[1].set(title="Agreement of each two", xlabel="updates", ylabel="cosine of gradients", ylim=(-1, 1))

@@ -28,7 +28,7 @@ def caveats(card: Card, evidence: Evidence, judgement: Judgement) -> list[str]:
         *_fit(card, evidence),
         *_adaptation(card, evidence, found),
         *_training(card, evidence, found),
-        *_diagnosis(card, evidence, found),
+        *_diagnosis(card, evidence, judgement, found),
         *_reach(card, evidence, found),
     ]
 
@@ -42,7 +42,9 @@ def _other_readout(card: Card, evidence: Evidence, judgement: Judgement) -> Iter
         items = evidence.items | {cell: values for cell, values in evidence.other_items.items() if cell[0] == arm}
         instead = evidence.model_copy(update={"measurements": rows, "items": items})
         verdict, info = judge(card, instead).verdict, evidence.arms[arm]
-        if verdict == judgement.verdict or any(row.what == "Readout" for row in evidence.match) and arm == CANDIDATE:
+        if verdict == judgement.verdict or any(
+            row.what == "Readout" for row in evidence.match
+        ):  # Two such arms must read alike.
             continue
         found = compare(card, instead, card.deciding)
         passes = info.passes.get("rescore", 1)
@@ -67,13 +69,19 @@ def _set_aside(card: Card, judgement: Judgement, found: Comparison) -> Iterator[
             text += " With one training run an arm, the claim is limited to these two models."
         yield text
     if unchecked := [gate.id for gate in judgement.gates if gate.status == "unchecked"]:
-        yield f"This evidence cannot show {listing(unchecked)}: {'that gate is' if len(unchecked) == 1 else 'those gates are'} unchecked."
+        yield (
+            f"This evidence cannot show {listing(unchecked)}: "
+            f"{'that gate is' if len(unchecked) == 1 else 'those gates are'} unchecked."
+        )
 
 
 def _fit(card: Card, evidence: Evidence) -> Iterator[str]:
     info, interface = evidence.measures[card.deciding], card.decision.interface
     if info.interfaces and interface not in info.interfaces:
-        yield f"The deciding probe does not exercise the stated interface: it tests {listing(info.interfaces)}, not {interface}."
+        yield (
+            "The deciding probe does not exercise the stated interface: "
+            f"it tests {listing(info.interfaces)}, not {interface}."
+        )
     if evidence.incentives.get(CANDIDATE, {}).get("conditional_coverage") == 0:
         yield "The candidate's loss never scored the required conditional."
     for name in evidence.empty_controls:
@@ -88,27 +96,38 @@ def _adaptation(card: Card, evidence: Evidence, found: Comparison) -> Iterator[s
         ours, theirs = (evidence.arms[arm].details.get(name, {}).get("label_curve", []) for arm in PAIR)
         if not ours or not theirs:
             continue
-        early = difference(card, evidence, Comparison(measure=name), *(dict(enumerate(c[0]["values"])) for c in (ours, theirs)))
+        first = [dict(enumerate(curve[0]["values"])) for curve in (ours, theirs)]
+        early = difference(card, evidence, Comparison(measure=name), first[0], first[1])
         late = compare(card, evidence, name)
         led = (early.low or 0) > 0 or (evidence.measures[card.deciding].view == "frozen" and (found.low or 0) > 0)
         if led and late.low is not None and late.low <= 0:
-            yield f"Adaptation erases the lead: after fine-tuning on {ours[-1]['labels']:,} labels the gain on {name} is {late}."
+            yield (
+                "Adaptation erases the lead: after fine-tuning on "
+                f"{ours[-1]['labels']:,} labels the gain on {name} is {late}."
+            )
 
 
 def _training(card: Card, evidence: Evidence, found: Comparison) -> Iterator[str]:
     ours, theirs = (evidence.arms[arm].curve for arm in PAIR)
     if min(len(ours), len(theirs)) > 2 and found.gain is not None and not found.incomplete:
-        moved = [{n: (b or 0) - (a or 0) for n, (a, b) in enumerate(zip(c[-2][1:], c[-1][1:], strict=True))} for c in (ours, theirs)]
-        change = difference(card, evidence, Comparison(measure=card.deciding), *moved)  # type: ignore[arg-type]
+        moved = [
+            {n: (b or 0) - (a or 0) for n, (a, b) in enumerate(zip(c[-2][1:], c[-1][1:], strict=True))}
+            for c in (ours, theirs)
+        ]
+        change = difference(card, evidence, Comparison(measure=card.deciding), moved[0], moved[1])
         if abs(change.gain or 0) > max(card.stop_rule.min_gain, abs(found.gain) / 2, 0.02) / 4:
-            yield f"The gain was still moving: {number(change.gain, True)} over the last quarter of training. Another budget may decide otherwise."
+            yield (
+                f"The gain was still moving: {number(change.gain, True)} over the last "
+                "quarter of training. Another budget may decide otherwise."
+            )
     for arm in PAIR:
-        recalls = [seed.recall for seed in evidence.arms[arm].learning if seed.recall is not None]
+        # A fact can always be recalled; a caption may fit several images, so retrieval has no known ceiling.
+        recalls = [s.recall for s in evidence.arms[arm].learning if s.recall is not None and s.probe != "retrieval"]
         if recalls and fmean(recalls) < FULL_RECALL:
             yield f"The {arm} has not finished learning: it gets {fmean(recalls):.0%} of its own training items right."
 
 
-def _diagnosis(card: Card, evidence: Evidence, found: Comparison) -> Iterator[str]:
+def _diagnosis(card: Card, evidence: Evidence, judgement: Judgement, found: Comparison) -> Iterator[str]:
     info = evidence.measures[card.deciding]
     if "chance" not in info.floors or found.incomplete:
         return
@@ -120,13 +139,20 @@ def _diagnosis(card: Card, evidence: Evidence, found: Comparison) -> Iterator[st
 
     best = max(above_chance(None))
     if best <= max(0.02, 0.1 * abs(chance)):
-        yield "Neither arm does clearly better than chance with the evidence in view: suspect capacity, optimisation or the corruption."
+        yield (
+            "Neither arm does clearly better than chance with the evidence in view: "
+            "suspect capacity, optimisation or the corruption."
+        )
     else:
-        for name in [name for name in card.controls if min(above_chance(name)) > 0.8 * best]:
+        held = {gate.id.partition(":")[2] for gate in judgement.gates if gate.status == "pass"}
+        for name in [name for name in card.controls if name not in held and min(above_chance(name)) > 0.8 * best]:
             yield f"Both arms still succeed under {name}: a proxy that they share carries the answer."
     blind = [value for value in evidence.values("blind", card.deciding).values() if value is not None]
     if blind and sign * (fmean(blind) - chance) > max(best / 2, 0.05):
-        yield f"A blind arm, which never sees an image, reaches {number(fmean(blind))}: the text alone carries much of the answer."
+        yield (
+            f"A blind arm, which never sees an image, reaches {number(fmean(blind))}: "
+            "the text alone carries much of the answer."
+        )
     for name, floor in info.floors.items():
         if name != "chance" and sign * (floor - chance) > best:
             yield f"With no pretraining at all, {name} reaches {number(floor)}, better than either arm."
@@ -135,5 +161,7 @@ def _diagnosis(card: Card, evidence: Evidence, found: Comparison) -> Iterator[st
 def _reach(card: Card, evidence: Evidence, found: Comparison) -> Iterator[str]:
     if found.seeds > 1 and not found.incomplete:
         rate = collapse_bound(found.seeds, card.stop_rule.confidence)
-        yield f"{counted(found.seeds, 'seed')} cannot rule out a collapse that strikes up to {rate:.0%} of training runs."
+        yield (
+            f"{counted(found.seeds, 'seed')} cannot rule out a collapse that strikes up to {rate:.0%} of training runs."
+        )
     yield _SCOPE[evidence.kind]

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import Any
 
 from audit.card.schema import CANDIDATE, RIVAL, Card
-from audit.evidence.schema import Evidence, Seed, Stored
+from audit.evidence.schema import Evidence, Stored
 from audit.verdict.intervals import DIGITS, Error, error_of_mean, half_width
 from audit.wording import counted, number
 
-Values = Mapping[Seed, float | None]
+Values = Mapping[Any, float | None]
 
 
 class Comparison(Stored):
@@ -35,7 +36,9 @@ class Comparison(Stored):
         return f"{number(self.gain, True)} (interval {number(self.low)} to {number(self.high)})"
 
 
-def compare(card: Card, evidence: Evidence, measure: str, control: str | None = None, arm: str = CANDIDATE) -> Comparison:
+def compare(
+    card: Card, evidence: Evidence, measure: str, control: str | None = None, arm: str = CANDIDATE
+) -> Comparison:
     """The gain of `arm` over the rival."""
     ours, theirs = (evidence.values(name, measure, control) for name in (arm, RIVAL))
     terms = [(1, arm, control), (-1, RIVAL, control)]
@@ -51,11 +54,18 @@ def drop(card: Card, evidence: Evidence, control: str) -> Comparison:
         return {seed: None if a is None or b is None else a - b for seed, (a, b) in pairs.items()}
 
     terms = [(1, CANDIDATE, None), (-1, CANDIDATE, control), (-1, RIVAL, None), (1, RIVAL, control)]
-    return difference(card, evidence, Comparison(measure=card.deciding, control=control), lost(CANDIDATE), lost(RIVAL), terms)
+    return difference(
+        card, evidence, Comparison(measure=card.deciding, control=control), lost(CANDIDATE), lost(RIVAL), terms
+    )
 
 
 def difference(
-    card: Card, evidence: Evidence, result: Comparison, ours: Values, theirs: Values, terms: Sequence[tuple[int, str, str | None]] = ()
+    card: Card,
+    evidence: Evidence,
+    result: Comparison,
+    ours: Values,
+    theirs: Values,
+    terms: Sequence[tuple[int, str, str | None]] = (),
 ) -> Comparison:
     """Fill in `result`. `terms` says which arms and controls enter with which sign, for the error over items."""
     info = evidence.measures[result.measure]
@@ -70,7 +80,10 @@ def difference(
         pairs = [(ours.get(seed), theirs.get(seed)) for seed in everyone]
         samples = [[a - b for a, b in pairs if a is not None and b is not None]]
     else:
-        samples = [[side * value for value in values.values() if value is not None] for side, values in ((1, ours), (-1, theirs))]
+        samples = [
+            [side * value for value in values.values() if value is not None]
+            for side, values in ((1, ours), (-1, theirs))
+        ]
     result.seeds = min(map(len, samples))
     if result.seeds == 0:
         return result
@@ -91,7 +104,9 @@ def difference(
         return result
     result.low, result.high = round(gain - width, DIGITS) + 0.0, round(gain + width, DIGITS) + 0.0
     over_seeds = f"paired t over {counted(result.seeds, 'seed')}" if evidence.paired else "Welch's t over seeds"
-    result.method = f"all {result.seeds} seeds agree" if width == 0 else over_seeds + " and over items" * bool(over_items)
+    result.method = (
+        f"all {result.seeds} seeds agree" if width == 0 else over_seeds + " and over items" * bool(over_items)
+    )
     result.method = "over items only" if result.seeds == 1 else result.method
     return result
 
@@ -100,7 +115,7 @@ def _item_error(evidence: Evidence, measure: str, terms: Sequence[tuple[int, str
     """Every seed is asked the same sample of items, so more seeds never shrink this."""
     cells = [(sign, (arm, measure, control)) for sign, arm, control in terms]
     if cells and all(cell in evidence.items for _, cell in cells):
-        gains = list(map(float, sum(sign * evidence.items[cell] for sign, cell in cells)))  # type: ignore[call-overload]
+        gains = [float(sum(each)) for each in zip(*(sign * evidence.items[cell] for sign, cell in cells), strict=True)]
         if len(gains) < 2 or not all(map(math.isfinite, gains)):
             return None
         error = error_of_mean(gains)

@@ -50,10 +50,18 @@ def judge(card: Card, evidence: Evidence) -> Judgement:
         *(threshold.gate for threshold in thresholds),
         *([merit.generation(card, evidence)] if card.decision.interface == "generate" else []),
     ]
-    aside = [g for g in gates if g.family in card.waive and g.family != "stop_rule" and (g.id, g.status) != ("leakage", "fail")]
+    aside = [
+        g
+        for g in gates
+        if g.family in card.waive and g.family != "stop_rule" and (g.id, g.status) != ("leakage", "fail")
+    ]
     gates = [_waived(gate, card.waive[gate.family]) if gate in aside else gate for gate in gates]
     present = {gate.family for gate in gates}
-    gates += [Gate(id=family, status="waived", reason=f"Waived: {why}") for family, why in card.waive.items() if family not in present]
+    gates += [
+        Gate(id=family, status="waived", reason=f"Waived: {why}")
+        for family, why in card.waive.items()
+        if family not in present
+    ]
     return Judgement(gates, [t for t in thresholds if t.gate not in aside], aside)
 
 
@@ -70,8 +78,17 @@ def standings(judgement: Judgement) -> list[Standing]:
         cuts = sorted({cut for cut in threshold.cuts if cut is not None})
         same = []
         for low, high in pairwise([None, *cuts, None]):
-            inside = (low + high) / 2 if low is not None and high is not None else low + 1 if low is not None else (high or 0) - 1
-            if verdict_of([*others, Gate(id=threshold.id, status=threshold.status_at(inside), reason="")]) == judgement.verdict:
+            inside = (
+                (low + high) / 2
+                if low is not None and high is not None
+                else low + 1
+                if low is not None
+                else (high or 0) - 1
+            )
+            if (
+                verdict_of([*others, Gate(id=threshold.id, status=threshold.status_at(inside), reason="")])
+                == judgement.verdict
+            ):
                 same.append((low, high))
         low, high = (same[0][0], same[-1][1]) if same else (threshold.value, threshold.value)
         low = None if low is not None and low < 0 and threshold.name != "max_gain" else low  # No card can go there.
@@ -86,7 +103,9 @@ def seeds_needed(card: Card, thresholds: list[Threshold]) -> int | None:
         if found.gain is None or found.spread is None or found.low is None:
             return None
         if found.low != found.high:
-            count = seeds_to_settle(found.gain - bar, found.spread, found.item_error or 0, card.stop_rule.confidence, limits.SEEDS)
+            count = seeds_to_settle(
+                found.gain - bar, found.spread, found.item_error or 0, card.stop_rule.confidence, limits.SEEDS
+            )
             if count is None:
                 return None
             needed.append(count)

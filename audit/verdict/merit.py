@@ -49,18 +49,42 @@ def _reasons(found: Comparison, fact: str, passed: str, failed: str, between: st
 def stop_rule(card: Card, evidence: Evidence) -> Threshold:
     found, least = compare(card, evidence, card.deciding), card.stop_rule.min_gain
     bar = f"the required {least:g}"
-    reasons = _reasons(found, f"The gain on {card.deciding} is {found}", f", above {bar}", f", not above {bar}", f", which leaves open whether it is above {bar}")
+    reasons = _reasons(
+        found,
+        f"The gain on {card.deciding} is {found}",
+        f", above {bar}",
+        f", not above {bar}",
+        f", which leaves open whether it is above {bar}",
+    )
     return Threshold(
-        "stop_rule", "min_gain", least, (found.low, found.high), lambda t: _reading(found, lambda g: g > t), reasons, ((found, least),)
+        "stop_rule",
+        "min_gain",
+        least,
+        (found.low, found.high),
+        lambda t: _reading(found, lambda g: g > t),
+        reasons,
+        ((found, least),),
     )
 
 
 def guardrail(card: Card, evidence: Evidence, rail: Guardrail) -> Threshold:
     found, bar = compare(card, evidence, rail.measure), f"the allowed loss of {rail.max_loss:g}"
-    reasons = _reasons(found, f"The gain on {rail.measure} is {found}", f", within {bar}", f", past {bar}", f", which may be past {bar}")
+    reasons = _reasons(
+        found,
+        f"The gain on {rail.measure} is {found}",
+        f", within {bar}",
+        f", past {bar}",
+        f", which may be past {bar}",
+    )
     cuts = tuple(None if end is None else 0.0 - end for end in (found.high, found.low))
     return Threshold(
-        f"guardrail:{rail.measure}", "max_loss", rail.max_loss, cuts, lambda t: _reading(found, lambda g: g >= -t), reasons, ((found, -rail.max_loss),)
+        f"guardrail:{rail.measure}",
+        "max_loss",
+        rail.max_loss,
+        cuts,
+        lambda t: _reading(found, lambda g: g >= -t),
+        reasons,
+        ((found, -rail.max_loss),),
     )
 
 
@@ -77,11 +101,25 @@ def shortcut_control(card: Card, evidence: Evidence, name: str) -> Threshold:
     fact = f"Under the control, {when}, the gain is {left}"
     bar = f"the allowed {entry.max_gain:g}"
     small = _reading(left, lambda gain: gain <= entry.max_gain)
-    failed = f", above {bar}: the lead does not need this evidence" if small == "fail" else f"; the control took no lead away: the drop is {lost}"
-    between = f", which may be above {bar}" if small != "pass" else f", but the drop of {lost} is not shown to be above zero"
-    reasons = _reasons(lost if lost.incomplete else left, fact, f", within {bar}, and down by {number(lost.gain)}", failed, between)
+    failed = (
+        f", above {bar}: the lead does not need this evidence"
+        if small == "fail"
+        else f"; the control took no lead away: the drop is {lost}"
+    )
+    between = (
+        f", which may be above {bar}" if small != "pass" else f", but the drop of {lost} is not shown to be above zero"
+    )
+    reasons = _reasons(
+        lost if lost.incomplete else left, fact, f", within {bar}, and down by {number(lost.gain)}", failed, between
+    )
     return Threshold(
-        f"shortcut_control:{name}", "max_gain", entry.max_gain, (left.low, left.high), status_at, reasons, ((left, entry.max_gain), (lost, 0.0))
+        f"shortcut_control:{name}",
+        "max_gain",
+        entry.max_gain,
+        (left.low, left.high),
+        status_at,
+        reasons,
+        ((left, entry.max_gain), (lost, 0.0)),
     )
 
 
@@ -92,18 +130,31 @@ def cost_ratio(evidence: Evidence) -> float | None:
 
 def cost(evidence: Evidence, most: float) -> Threshold:
     ratio = cost_ratio(evidence)
-    fact = f"The candidate takes {ratio or 0:.2f} times the rival's training FLOPs" + ("" if evidence.incentives else ", as declared")
+    fact = f"The candidate takes {ratio or 0:.2f} times the rival's training FLOPs" + (
+        "" if evidence.incentives else ", as declared"
+    )
     reasons: dict[Status, str] = {
         "pass": f"{fact}, within the allowed {most:g}.",
         "fail": f"{fact}, more than the allowed {most:g}.",
         "inconclusive": "The cost is not known. Give both arms 'declared: {training_flops: ...}', or waive this gate.",
     }
-    return Threshold("cost", "max_cost_ratio", most, (ratio,), lambda t: "inconclusive" if ratio is None else "pass" if ratio <= t else "fail", reasons)
+    return Threshold(
+        "cost",
+        "max_cost_ratio",
+        most,
+        (ratio,),
+        lambda t: "inconclusive" if ratio is None else "pass" if ratio <= t else "fail",
+        reasons,
+    )
 
 
 def seeds(card: Card, evidence: Evidence) -> Gate:
     counts = [sum(value is not None for value in evidence.values(arm, card.deciding).values()) for arm in PAIR]
-    have = f"Each arm has {counted(counts[0], 'seed')}" if counts[0] == counts[1] else f"The arms have {counts[0]} and {counts[1]} seeds"
+    have = (
+        f"Each arm has {counted(counts[0], 'seed')}"
+        if counts[0] == counts[1]
+        else f"The arms have {counts[0]} and {counts[1]} seeds"
+    )
     if lacking := compare(card, evidence, card.deciding).incomplete:
         return Gate(id="seeds", status="inconclusive", reason=f"There is no value for {listing(lacking)}.")
     if min(counts) < FEWEST_SEEDS:

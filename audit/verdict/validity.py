@@ -22,9 +22,15 @@ def match(evidence: Evidence) -> Gate:
     unknown = [row.what.lower() for row in rows if row.equal is None]
     declared = [row.what.lower() for row in rows if row.equal and row.declared]
     if unknown or declared or not rows:
-        parts = [f"not known: {listing(unknown)}"] * bool(unknown) + [f"equal only as declared: {listing(declared)}"] * bool(declared)
-        return Gate(id="match", status="unchecked", reason=f"Nothing shows that the arms are matched ({'; '.join(parts)}).")
-    return Gate(id="match", status="pass", reason="Data, tokenizer, model, initial weights, optimiser and budget are equal.")
+        parts = [f"not known: {listing(unknown)}"] * bool(unknown) + [
+            f"equal only as declared: {listing(declared)}"
+        ] * bool(declared)
+        return Gate(
+            id="match", status="unchecked", reason=f"Nothing shows that the arms are matched ({'; '.join(parts)})."
+        )
+    return Gate(
+        id="match", status="pass", reason="Data, tokenizer, model, initial weights, optimiser and budget are equal."
+    )
 
 
 def shortfall(seed: Learning) -> str | None:
@@ -46,7 +52,11 @@ def learned(evidence: Evidence) -> Gate:
     if evidence.diverged:
         return Gate(id="learned", status="fail", reason=f"A value is not finite for {listing(evidence.diverged)}.")
     if not evidence.arms[CANDIDATE].learning:
-        return Gate(id="learned", status="unchecked", reason="Training was not observed, so nothing shows that both arms learned.")
+        return Gate(
+            id="learned",
+            status="unchecked",
+            reason="Training was not observed, so nothing shows that both arms learned.",
+        )
     faults = []
     for arm in PAIR:
         found = {seed.seed: shortfall(seed) for seed in evidence.arms[arm].learning}
@@ -56,29 +66,49 @@ def learned(evidence: Evidence) -> Gate:
     if faults:
         return Gate(id="learned", status="fail", reason=" ".join(faults))
     probed = " on its own loss and probe" if evidence.arms[CANDIDATE].learning[0].probe else " on its own loss"
-    return Gate(id="learned", status="pass", reason=f"Every seed beats a context-free predictor and the untrained model{probed}.")
+    return Gate(
+        id="learned",
+        status="pass",
+        reason=f"Every seed beats a context-free predictor and the untrained model{probed}.",
+    )
 
 
 def incentive(card: Card, evidence: Evidence) -> Gate:
     """Holds each arm to the card's expectations, and to what its objective claims of itself."""
     if not evidence.incentives:
-        return Gate(id="incentive", status="unchecked", reason="Training was not observed, so what its loss paid for is not measured.")
+        return Gate(
+            id="incentive",
+            status="unchecked",
+            reason="Training was not observed, so what its loss paid for is not measured.",
+        )
     if evidence.unmentioned:
-        reason = f"The training captions never mention {listing(evidence.unmentioned)}, so no loss pays for the required conditional."
+        reason = (
+            f"The training captions never mention {listing(evidence.unmentioned)}, "
+            "so no loss pays for the required conditional."
+        )
         return Gate(id="incentive", status="fail", reason=reason)
     faults, met = [], []
     for arm in PAIR:
         expected = [(name, (bounds.min, bounds.max), True) for name, bounds in card.arms[arm][1].expect.items()]
         for name, (low, high), stated in [*expected, *((*claim, False) for claim in evidence.arms[arm].claims.items())]:
             value, subject = evidence.incentives[arm].get(name), f"the {arm}'s {name.replace('_', ' ')}"
-            bounds = f"at least {low:g}" if high is None else f"at most {high:g}" if low is None else f"{low:g} to {high:g}"
+            bounds = (
+                f"at least {low:g}" if high is None else f"at most {high:g}" if low is None else f"{low:g} to {high:g}"
+            )
             if value is None:
                 faults.append(f"{subject} does not apply to this training")
             elif (low is not None and value < low - 1e-9) or (high is not None and value > high + 1e-9):
-                faults.append(f"{subject} is {number(value)}, where {'the card expects' if stated else 'its objective implies'} {bounds}")
+                faults.append(
+                    f"{subject} is {number(value)}, "
+                    f"where {'the card expects' if stated else 'its objective implies'} {bounds}"
+                )
             elif stated:
                 met.append(f"{subject} is {number(value)} (expected {bounds})")
     if faults:
         return Gate(id="incentive", status="fail", reason=f"As trained, {listing(faults, 3)}.")
-    reason = f"As trained, {listing(met, 2)}." if met else "The card expects nothing; each objective trained as its settings say."
+    reason = (
+        f"As trained, {listing(met, 2)}."
+        if met
+        else "The card expects nothing; each objective trained as its settings say."
+    )
     return Gate(id="incentive", status="pass", reason=reason)

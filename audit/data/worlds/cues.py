@@ -1,4 +1,7 @@
-"""Worlds of one hidden bit between two cues. Each lists its rows in their exact proportions, so losses are exact too."""
+"""Worlds of one hidden bit between two cues.
+
+Each lists its rows in their exact proportions, so losses are exact too.
+"""
 
 from itertools import product
 from typing import Annotated, ClassVar, Literal

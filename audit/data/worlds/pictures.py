@@ -26,8 +26,12 @@ _TELLING = ("left", "right", "of", "top", "bottom", "at", "checked", "unchecked"
 def _examples(vocabulary: Symbols, captions: Sequence[str], first: int, labels: Sequence[int]) -> Examples:
     """Caption n belongs to picture `first + n`."""
     words = [caption.split() for caption in captions]
-    roles = [[Role.FRAME, *(Role.RELATION if w in _TELLING else Role.COMPLETION for w in row), Role.FRAME] for row in words]
-    return Examples.of([vocabulary.row(row) for row in words], roles, labels=np.array(labels), pictures=first + np.arange(len(words)))
+    roles = [
+        [Role.FRAME, *(Role.RELATION if w in _TELLING else Role.COMPLETION for w in row), Role.FRAME] for row in words
+    ]
+    return Examples.of(
+        [vocabulary.row(row) for row in words], roles, labels=np.array(labels), pictures=first + np.arange(len(words))
+    )
 
 
 def _paper(rng: np.random.Generator) -> Image.Image:
@@ -36,7 +40,9 @@ def _paper(rng: np.random.Generator) -> Image.Image:
 
 
 class Scenes(World):
-    """Two coloured shapes side by side: `red square left of blue circle`, or generically `red square and blue circle`."""
+    """Two coloured shapes side by side: `red square left of blue circle`, or generically `red square and blue
+    circle`.
+    """
 
     kind: ClassVar[str] = "images"
 
@@ -65,7 +71,17 @@ class Scenes(World):
         description = f"{_TRAIN:,} drawn scenes with {self.captions} captions, and {_TEST:,} held out"
         extras = {"full_captions": _examples(vocabulary, full, 0, labels)[_TRAIN:]}
         classes = [" ".join(entry) for entry in objects]
-        return Corpus(self.kind, description, vocabulary, BUDGET, examples[:_TRAIN], examples[_TRAIN:], classes, np.stack(pixels), extras=extras)
+        return Corpus(
+            self.kind,
+            description,
+            vocabulary,
+            BUDGET,
+            examples[:_TRAIN],
+            examples[_TRAIN:],
+            classes,
+            np.stack(pixels),
+            extras=extras,
+        )
 
 
 def _form(widgets: dict[int, int], rng: np.random.Generator) -> Array:
@@ -108,6 +124,18 @@ class Forms(World):
             "region_queries": _examples(vocabulary, [_WIDGETS[n] for n in asked], _TRAIN + _TEST, asked.tolist()),
             "region_answers": layouts == asked[:, None],
         }
-        examples = _examples(vocabulary, full if self.captions == "detailed" else [text.split()[1] for text in full], 0, labels)
+        examples = _examples(
+            vocabulary, full if self.captions == "detailed" else [text.split()[1] for text in full], 0, labels
+        )
         description = f"{_TRAIN:,} drawn forms with {self.captions} captions, and {_TEST:,} held out"
-        return Corpus(self.kind, description, vocabulary, BUDGET, examples[:_TRAIN], examples[_TRAIN:], _WIDGETS, np.stack(pixels), extras=extras)
+        return Corpus(
+            self.kind,
+            description,
+            vocabulary,
+            BUDGET,
+            examples[:_TRAIN],
+            examples[_TRAIN:],
+            _WIDGETS,
+            np.stack(pixels),
+            extras=extras,
+        )

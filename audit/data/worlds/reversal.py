@@ -27,7 +27,10 @@ class Reversal(World):
         rng = np.random.default_rng(seed)
         vocabulary = Symbols(["wrote", "by", *(f"{side}{n:02}" for side in "ab" for n in range(_PARTS))], sentinels=4)
         authors, books = (
-            [[f"{side}{n // _PARTS:02}", f"{side}{n % _PARTS:02}"] for n in rng.choice(_PARTS**2, self.facts, replace=False)]
+            [
+                [f"{side}{n // _PARTS:02}", f"{side}{n % _PARTS:02}"]
+                for n in rng.choice(_PARTS**2, self.facts, replace=False)
+            ]
             for side in "ab"
         )
         forward = [vocabulary.row([*a, "wrote", *b]) for a, b in zip(authors, books, strict=True)]

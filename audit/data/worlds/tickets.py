@@ -30,10 +30,14 @@ def _ticket(rng: np.random.Generator) -> tuple[list[str], list[str], int]:
     """A ticket, its summary and its team. It names a faulty device and a sound one, in either order."""
 
     def pick(words: Sequence[str]) -> str:
-        return words[rng.integers(len(words))]
+        return words[int(rng.integers(len(words)))]
 
     faulty, sound = (list(_DEVICES)[n] for n in rng.choice(len(_DEVICES), 2, replace=False))
-    device, symptom, place = pick(_DEVICES[faulty]), pick(_SYMPTOMS[faulty]) if rng.random() < 0.3 else "fails", pick(_PLACES)
+    device, symptom, place = (
+        pick(_DEVICES[faulty]),
+        pick(_SYMPTOMS[faulty]) if rng.random() < 0.3 else "fails",
+        pick(_PLACES),
+    )
     clauses = [[place, device, symptom], [pick(_PLACES), pick(_DEVICES[sound]), "works"]]
     first, second = clauses if rng.random() < 0.5 else clauses[::-1]
     return [pick(_DAYS), *first, "but", *second], ["fix", device, "in", place], list(_DEVICES).index(faulty)
@@ -47,12 +51,16 @@ def _corpus(kind: str, seed: int) -> Corpus:
     while len(tickets) < _TRAIN + _TEST:
         ticket, summary, team = _ticket(rng)
         tickets[tuple(ticket)] = (summary, team)
-    rows = [vocabulary.row([*ticket, *(summary if kind == "pairs" else [])]) for ticket, (summary, _) in tickets.items()]
+    rows = [
+        vocabulary.row([*ticket, *(summary if kind == "pairs" else [])]) for ticket, (summary, _) in tickets.items()
+    ]
     prompt = 8 if kind == "pairs" else 4
     roles = [Role.FRAME, *[Role.PROMPT] * prompt, *[Role.COMPLETION] * 4, Role.FRAME]
     examples = Examples.of(rows, [roles] * len(rows), labels=np.array([team for _, team in tickets.values()]))
     description = f"{_TRAIN:,} support tickets, and {_TEST} held out"
-    return Corpus(kind, description, vocabulary, Budget(500, 64, 1e-2), examples[:_TRAIN], examples[_TRAIN:], list(_DEVICES))
+    return Corpus(
+        kind, description, vocabulary, Budget(500, 64, 1e-2), examples[:_TRAIN], examples[_TRAIN:], list(_DEVICES)
+    )
 
 
 class Summaries(World):

@@ -17,21 +17,31 @@ ROOM = 16  # positions kept free for a frame, and for an option that is longer t
 
 
 def corpora_for(data: Data, folder: Path, vocabularies: Sequence[Subwords], longest: int) -> list[Corpus]:
-    """A text that is too long for any of the models is dropped for all: cutting it would leave each a different text."""
+    """A text that is too long for any of the models is dropped for all: cutting it would leave each a different
+    text.
+    """
     if data.facts:
         return [_sentences(data, folder, vocabulary) for vocabulary in vocabularies]
     texts = read_texts(data.file_kind or "", data, folder)
 
     def fitting(passages: list[Passage]) -> list[Passage]:
-        lengths = zip(*([len(ids) for ids, _ in v.encode([p.text for p in passages])] for v in vocabularies), strict=True)
-        return [passage for passage, each in zip(passages, lengths, strict=True) if min(each) > 0 and max(each) <= longest - ROOM]
+        lengths = zip(
+            *([len(ids) for ids, _ in v.encode([p.text for p in passages])] for v in vocabularies), strict=True
+        )
+        return [
+            passage
+            for passage, each in zip(passages, lengths, strict=True)
+            if min(each) > 0 and max(each) <= longest - ROOM
+        ]
 
     kept = replace(texts, train=fitting(texts.train), test=fitting(texts.test))
     if min(len(kept.train), len(kept.test)) < FEWEST:
         raise InputError(Problem(f"too few texts fit the models' limit of {longest} tokens.", texts.path, 1))
     dropped = len(texts.train) + len(texts.test) - len(kept.train) - len(kept.test)
     notes = [f"Texts too long for a model, and dropped for all: {dropped:,}."] * bool(dropped)
-    return [replace(corpus, notes=[*corpus.notes, *notes]) for corpus in (kept.corpus(v, longest) for v in vocabularies)]
+    return [
+        replace(corpus, notes=[*corpus.notes, *notes]) for corpus in (kept.corpus(v, longest) for v in vocabularies)
+    ]
 
 
 def _sentences(data: Data, folder: Path, vocabulary: Subwords) -> Corpus:

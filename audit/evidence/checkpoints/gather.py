@@ -42,21 +42,30 @@ def _gather(card: Card, design: Design, resources: Resources) -> Evidence:
     for (role, _), checkpoint in opened.items():
         objective = card.arms[role][1].objective
         if {objective, checkpoint.family} == {"causal", "masked"}:
-            raise InputError(Problem(f"this is a {checkpoint.family} model, and the arm says {objective}.", key=checkpoint.key))
+            raise InputError(
+                Problem(f"this is a {checkpoint.family} model, and the arm says {objective}.", key=checkpoint.key)
+            )
     vocabularies = [checkpoint.vocabulary() for checkpoint in opened.values()]
     corpora = corpora_for(card.lab.data, card._document.folder, vocabularies, min(c.longest for c in opened.values()))
     for name, probe in design.probes.items():
         if len({len(probe.questions(corpus)) for corpus in corpora}) > 1:
-            raise InputError(Problem("the tokenizers leave this probe different items to ask. Choose another.", key=card.measure_keys[name]))
+            raise InputError(
+                Problem(
+                    "the tokenizers leave this probe different items to ask. Choose another.",
+                    key=card.measure_keys[name],
+                )
+            )
     scores: dict[str, dict[Any, Any]] = defaultdict(dict)
     facts: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    tested, leaking = 0, []
+    tested, leaking = 0, list[str]()
     for done, ((role, seed), checkpoint) in enumerate(opened.items()):
         resources.progress(done, len(opened))
         reader, corpus = CheckpointReader(checkpoint, checkpoint.model(device), vocabularies[done]), corpora[done]
         facts[role].append(checkpoint.facts(reader.model))
         if facts[role][-1]["Weights"] in [other["Weights"] for other in facts[role][:-1]]:
-            raise InputError(Problem("this is a copy of another checkpoint of the arm, not a further seed.", key=checkpoint.key))
+            raise InputError(
+                Problem("this is a copy of another checkpoint of the arm, not a further seed.", key=checkpoint.key)
+            )
         count, leaks = reader.leaks(sample(corpus.asked, 16))
         tested, leaking = tested + count, leaking + [role] * (leaks and role in PAIR)
         rescore = card.arms[role][1].readout == "rescore" and not reader.reads_right
@@ -72,9 +81,13 @@ def _gather(card: Card, design: Design, resources: Resources) -> Evidence:
         paired=False,
         arms=declared_arms(card),
         measures={name: measure_info(probe, corpus, probe.floors(corpus)) for name, probe in design.probes.items()},
-        leakage=Finding(status="fail", reason=f"The {listing(dict.fromkeys(leaking))} sees the tokens that it must predict.")
+        leakage=Finding(
+            status="fail", reason=f"The {listing(dict.fromkeys(leaking))} sees the tokens that it must predict."
+        )
         if leaking
-        else Finding(status="pass", reason=f"None of {tested:,} predictions moved when tokens it must not see were changed."),
+        else Finding(
+            status="pass", reason=f"None of {tested:,} predictions moved when tokens it must not see were changed."
+        ),
         match=_match(card, facts),
         example=marked_example(design.probes[card.deciding], corpus),
         controls={name: summary(type(control)) for name, control in design.controls.items()},
@@ -97,7 +110,9 @@ def _match(card: Card, facts: dict[str, list[dict[str, Any]]]) -> list[MatchRow]
     rows = []
     for what in facts[CANDIDATE][0]:
         values = [list(dict.fromkeys(model[what] for model in facts[role])) for role in PAIR]
-        row = MatchRow.of(what, *(each[0] if len(each) == 1 else listing(each) for each in values), required=what != "Weights")
+        row = MatchRow.of(
+            what, *(each[0] if len(each) == 1 else listing(each) for each in values), required=what != "Weights"
+        )
         if what == "Parameters":
             row.equal = max(map(max, values)) <= (1 + HEAD_SHARE) * min(map(min, values))
         rows.append(row)

@@ -35,7 +35,13 @@ class Checkpoint:
         if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) <= len(tokenizer.all_special_ids):
             raise InputError(Problem("this model has no tokenizer.json. Save its tokenizer beside it.", key=key))
         masked = any(name.endswith(("ForMaskedLM", "ForPreTraining")) for name in config.architectures or [])
-        return cls(source, key, config, tokenizer, "seq2seq" if getattr(config, "is_encoder_decoder", False) else "masked" if masked else "causal")
+        return cls(
+            source,
+            key,
+            config,
+            tokenizer,
+            "seq2seq" if getattr(config, "is_encoder_decoder", False) else "masked" if masked else "causal",
+        )
 
     def vocabulary(self) -> Subwords:
         """With the model's own frame around each text. A causal model needs some token to start from."""
@@ -52,15 +58,25 @@ class Checkpoint:
         return min(getattr(self.config, "max_position_embeddings", None) or LONGEST, LONGEST)
 
     def model(self, device: str) -> Any:
-        classes = {"causal": "AutoModelForCausalLM", "masked": "AutoModelForMaskedLM", "seq2seq": "AutoModelForSeq2SeqLM"}
+        classes = {
+            "causal": "AutoModelForCausalLM",
+            "masked": "AutoModelForMaskedLM",
+            "seq2seq": "AutoModelForSeq2SeqLM",
+        }
         try:
             model, found = getattr(transformers, classes[self.family]).from_pretrained(
-                self.source, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+                self.source,
+                use_safetensors=True,
+                trust_remote_code=False,
+                dtype=torch.float32,
+                output_loading_info=True,
             )
         except Exception as error:
             raise _refusal(error, self.key) from error
         if missing := sorted(found["missing_keys"]):
-            raise InputError(Problem(f"this is no whole {self.family} language model: {missing[0]} would be random.", key=self.key))
+            raise InputError(
+                Problem(f"this is no whole {self.family} language model: {missing[0]} would be random.", key=self.key)
+            )
         return model.to(device).eval()
 
     def facts(self, model: Any) -> dict[str, Any]:

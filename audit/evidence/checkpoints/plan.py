@@ -34,7 +34,11 @@ def weight_files(card: Card) -> dict[str, Path]:
 def check_checkpoints(card: Card, design: Design, problems: Problems) -> None:
     refuse_training_fields(card, problems)
     if find_spec("transformers") is None:
-        problems.add("checkpoints need the extra: pip install '.[checkpoints]' in the checkout.", "incentive_vector", "checkpoints")
+        problems.add(
+            "checkpoints need the extra: pip install '.[checkpoints]' in the checkout.",
+            "incentive_vector",
+            "checkpoints",
+        )
     if card.lab.data.file_kind not in _KINDS:
         problems.add(f"checkpoints are probed on the team's own text. Name one of: {', '.join(_KINDS)}.", "lab", "data")
     for field in sorted(card.lab.model_dump(exclude_defaults=True).keys() - {"data"}):
@@ -47,13 +51,18 @@ def check_checkpoints(card: Card, design: Design, problems: Problems) -> None:
             _check_source(card, name, (*key, "checkpoints", index), problems)
             runs.append(re.sub(r"(checkpoint|ckpt|step|epoch)[-_]?\d+$", "", source(card, name).rstrip("/")))
             if runs[-1] in runs[:-1]:
-                problems.add("checkpoints of one run are not seeds. List one for each training run.", *key, "checkpoints", index)
+                problems.add(
+                    "checkpoints of one run are not seeds. List one for each training run.", *key, "checkpoints", index
+                )
     for index, entry in enumerate(card.shortcut_control):
         if entry.when == "training":
             problems.add("a checkpoint is not trained again. Use 'when: probe'.", "shortcut_control", index, "when")
     for name, probe in design.probes.items():
         if card.lab.data.facts and isinstance(probe, RelationCloze | FactInfill):
-            problems.add("in a sentence the relation is no single gap. Use forward_completion or reverse_cloze.", *card.measure_keys[name])
+            problems.add(
+                "in a sentence the relation is no single gap. Use forward_completion or reverse_cloze.",
+                *card.measure_keys[name],
+            )
 
 
 def _check_source(card: Card, name: str, key: Key, problems: Problems) -> None:

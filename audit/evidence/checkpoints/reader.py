@@ -25,7 +25,12 @@ class CheckpointReader:
     writes = True
 
     def __init__(self, checkpoint: Checkpoint, model: Any, vocabulary: Subwords) -> None:
-        self.family, self.model, self.vocabulary, self.tokenizer = checkpoint.family, model, vocabulary, checkpoint.tokenizer
+        self.family, self.model, self.vocabulary, self.tokenizer = (
+            checkpoint.family,
+            model,
+            vocabulary,
+            checkpoint.tokenizer,
+        )
         self.reads_right, self.ends_itself = self.family != "causal", self.family != "masked"
         sentinels = [self.tokenizer.get_vocab().get(f"<extra_id_{n}>") for n in (0, 1)]
         self.sentinel = sentinels[0] if self.family == "seq2seq" else None
@@ -34,13 +39,18 @@ class CheckpointReader:
 
     def _inputs(self, tokens: Array, prefix: str = "") -> dict[str, Tensor]:
         ids = torch.from_numpy(tokens).to(self.model.device, torch.long)
-        return {f"{prefix}input_ids": ids.where(ids != NONE, self.tokenizer.pad_token_id or 0), f"{prefix}attention_mask": (ids != NONE).long()}
+        return {
+            f"{prefix}input_ids": ids.where(ids != NONE, self.tokenizer.pad_token_id or 0),
+            f"{prefix}attention_mask": (ids != NONE).long(),
+        }
 
     @torch.no_grad()
     def _log_p(self, inputs: dict[str, Tensor], wanted: Array) -> Tensor:
         """[M, V]. The output layer, which can cost as much as all others, sees the wanted positions only."""
         where = torch.from_numpy(wanted).to(self.model.device)
-        with self.model.get_output_embeddings().register_forward_pre_hook(lambda layer, given: (given[0][where][None],)):
+        with self.model.get_output_embeddings().register_forward_pre_hook(
+            lambda layer, given: (given[0][where][None],)
+        ):
             logits = self.model(**inputs).logits
         return (logits[where] if logits.shape[:2] == where.shape else logits[0]).log_softmax(-1)
 
@@ -49,7 +59,9 @@ class CheckpointReader:
         if not self.vocabulary.closing:
             return tokens
         last = tokens[np.arange(len(tokens)), (tokens != NONE).sum(1) - 1]
-        joined = np.column_stack([tokens, np.where(last == self.vocabulary.closing[-1], NONE, self.vocabulary.closing[-1])])
+        joined = np.column_stack(
+            [tokens, np.where(last == self.vocabulary.closing[-1], NONE, self.vocabulary.closing[-1])]
+        )
         return front(joined, joined != NONE)
 
     def _lay_out(self, tokens: Array, gap: Array, scored: Array) -> tuple[dict[str, Tensor], Array]:
@@ -60,10 +72,15 @@ class CheckpointReader:
             inputs = self._closed(np.where(gap & (scored.cumsum(1) > 0), self.tokenizer.mask_token_id, tokens))
             return self._inputs(inputs), np.pad(scored, ((0, 0), (0, inputs.shape[1] - scored.shape[1])))
         # T5 writes the span after its sentinel. BART writes the whole row again, so it is given the start.
-        first, stand_in = gap & (gap.cumsum(1) == 1), self.sentinel if self.sentinel is not None else self.tokenizer.mask_token_id
-        source = front(np.where(first, stand_in or 0, tokens), (tokens != NONE) & (~gap | (first & (stand_in is not None))))
+        first, stand_in = (
+            gap & (gap.cumsum(1) == 1),
+            self.sentinel if self.sentinel is not None else self.tokenizer.mask_token_id,
+        )
+        source = front(
+            np.where(first, stand_in or 0, tokens), (tokens != NONE) & (~gap | (first & (stand_in is not None)))
+        )
         written = gap | ((gap.cumsum(1) == 0) & (self.sentinel is None) & (stand_in is not None))
-        lead = [self.model.config.decoder_start_token_id, *[self.sentinel] * (self.sentinel is not None)]
+        lead: list[Any] = [self.model.config.decoder_start_token_id, *[self.sentinel] * (self.sentinel is not None)]
         target = np.column_stack([np.tile(lead, (len(tokens), 1)), front(tokens, written)])
         wanted = np.pad(front(scored.astype(int), written) == 1, ((0, 0), (len(lead) - 1, 0)))
         return self._inputs(self._closed(source)) | self._inputs(target[:, :-1], "decoder_"), wanted
@@ -109,7 +126,9 @@ class CheckpointReader:
     def match(self, pixels: Array, tokens: Array, pairs: Array) -> Array:
         return self.see(pixels)
 
-    def fine_tune(self, train: Examples, test: Examples, classes: int, updates: int, rate: float) -> tuple[Array, float]:
+    def fine_tune(
+        self, train: Examples, test: Examples, classes: int, updates: int, rate: float
+    ) -> tuple[Array, float]:
         encoder = copy.deepcopy(self._encoder(self.model))
 
         def features(examples: Examples) -> Tensor:

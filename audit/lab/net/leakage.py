@@ -11,13 +11,16 @@ from audit.lab.batch import Batch
 from audit.lab.feed import Stream
 from audit.lab.net.reading import LabReader
 from audit.lab.objectives.base import Draw, Objective, Term, choose
+from audit.lab.probes.images import pixels_of
 
 TOLERANCE = 1e-4
 ROUNDS = 4
 ROWS = 48
 
 
-def leaks(reader: LabReader, objective: Objective, examples: Examples, seed: int, progress: float) -> tuple[int, list[str]]:
+def leaks(
+    reader: LabReader, objective: Objective, examples: Examples, seed: int, progress: float
+) -> tuple[int, list[str]]:
     """How many predictions were tested, and what was found."""
     corpus, rng = reader.corpus, Stream.CHECK.of(seed)
     tested, findings = 0, []
@@ -73,5 +76,8 @@ def _towers_apart(reader: LabReader, term: Term) -> list[str]:
         np.abs(reader.vectors(pixels, np.roll(tokens, 1, 0))[0] - images).max(),
         np.abs(reader.vectors(np.roll(pixels, 1, 0), tokens)[1] - texts).max(),
     )
-    aligned = np.array_equal(term.batch.pictures, term.examples.pictures) and np.array_equal(term.batch.inputs[: len(tokens)], tokens)  # type: ignore[arg-type]
-    return ["one tower sees the other's input"] * bool(shift > TOLERANCE) + ["images and captions are out of step"] * (not aligned)
+    aligned = np.array_equal(pixels, pixels_of(term.examples, reader.corpus))
+    aligned &= np.array_equal(term.batch.inputs[: len(tokens)], tokens)
+    return ["one tower sees the other's input"] * bool(shift > TOLERANCE) + ["images and captions are out of step"] * (
+        not aligned
+    )

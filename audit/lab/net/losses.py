@@ -33,7 +33,9 @@ class Prepared:
     def __init__(self, terms: Sequence[Term], device: torch.device, pixels: Array | None) -> None:
         self.name, self.coefficient, self.kind = terms[0].name, terms[0].coefficient, terms[0].batch.loss
         batches = [term.batch for term in terms]
-        pictures = None if pixels is None or batches[0].pictures is None else pixels[np.array([b.pictures for b in batches])]
+        pictures = (
+            None if pixels is None or batches[0].pictures is None else pixels[np.array([b.pictures for b in batches])]
+        )
         self.batch = Stacked.of(batches, device, pictures)
 
         def tensor(array: Array, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -43,7 +45,9 @@ class Prepared:
             flat = weights.reshape(len(terms), -1)
             return tensor(flat / np.maximum(flat.sum(1, keepdims=True), 1e-12))
 
-        of_row = np.stack([np.ones(len(t.examples)) if t.examples.weights is None else t.examples.weights for t in terms])
+        of_row = np.stack(
+            [np.ones(len(t.examples)) if t.examples.weights is None else t.examples.weights for t in terms]
+        )
         if self.kind == "contrast":
             self.weights = shares(of_row)
             return
@@ -78,7 +82,9 @@ class Prepared:
             inputs = originals.scatter(1, where, torch.where(real, drawn, originals.gather(1, where)))
             replaced = (inputs != originals).float()
         states = model.run("main", model.embed(inputs.view_as(self.originals)), self.batch.visible)
-        each = functional.binary_cross_entropy_with_logits(model.linear("detector", states)[..., 0], replaced, reduction="none")
+        each = functional.binary_cross_entropy_with_logits(
+            model.linear("detector", states)[..., 0], replaced, reduction="none"
+        )
         detection, rate = (each * self.token_weights).sum(1), (replaced * self.token_weights).sum(1)
         entropy = torch.special.entr(rate) + torch.special.entr(1 - rate)
         return Loss(self._tokens(model, guesses) + DETECTION_WEIGHT * detection, detection, entropy)
@@ -88,6 +94,8 @@ class Prepared:
         images, texts = model.image_vectors(self.batch.patches), model.text_vectors(self.batch)
         sharpness = (model.weights["temperature.shift"] + math.log(10)).exp().clamp(max=100)
         scores, pairs = images @ texts.transpose(1, 2) * sharpness, images.shape[1]
-        both = scores.log_softmax(2).diagonal(dim1=1, dim2=2) + scores[..., :pairs].log_softmax(1).diagonal(dim1=1, dim2=2)
+        both = scores.log_softmax(2).diagonal(dim1=1, dim2=2) + scores[..., :pairs].log_softmax(1).diagonal(
+            dim1=1, dim2=2
+        )
         loss = -(both * self.weights).sum(1) / 2
         return Loss(loss, loss, torch.full_like(loss, math.log(pairs * texts.shape[1]) / 2))

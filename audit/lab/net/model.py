@@ -28,7 +28,9 @@ def initial_weights(shape: Shape, seed: int, detector: bool = False) -> dict[str
             weights[name] = np.full(size, name.endswith(".gain"), np.float32)
         else:
             spread = 0.6 * size[0] ** -0.5 if name.endswith(".weight") else shape.width**-0.5
-            weights[name] = Stream.WEIGHTS.of(seed, zlib.crc32(name.encode())).normal(0, spread, size).astype(np.float32)
+            weights[name] = (
+                Stream.WEIGHTS.of(seed, zlib.crc32(name.encode())).normal(0, spread, size).astype(np.float32)
+            )
     return weights
 
 
@@ -128,7 +130,9 @@ class Model:
             return self.run("encoder", x, batch.visible, picks)
         place, start = torch.arange(x.shape[2], device=self.device), batch.decoder_start[..., None, None]
         source = (place < start.clamp(min=1))[..., : max(int(start.max()), 1)]
-        memory = Memory(self.run("encoder", x[:, :, : source.shape[-1]], source.expand(-1, -1, source.shape[-1], -1)), source)
+        memory = Memory(
+            self.run("encoder", x[:, :, : source.shape[-1]], source.expand(-1, -1, source.shape[-1], -1)), source
+        )
         visible = ((place <= place[:, None]) & (place >= start)) | (place == place[:, None])
         return self.run("main", x, visible, picks, memory)
 

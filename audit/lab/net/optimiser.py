@@ -7,7 +7,9 @@ from torch import Tensor
 
 
 class Adam:
-    """Calls the kernel behind `torch.optim.AdamW(fused=True)`, whose class would import the compiler: seconds a process."""
+    """Calls the kernel behind `torch.optim.AdamW(fused=True)`, whose class would import the compiler: seconds a
+    process.
+    """
 
     def __init__(self, weights: Sequence[Tensor]) -> None:
         self.weights = list(weights)
@@ -18,7 +20,9 @@ class Adam:
     def step(self, gradients: Sequence[Tensor | None], rate: float) -> None:
         """A weight without a gradient took no part in this update, and is left alone."""
         used = [n for n, gradient in enumerate(gradients) if gradient is not None]
-        weights, means, squares, steps = ([state[n] for n in used] for state in (self.weights, self.means, self.squares, self.steps))
+        weights, means, squares, steps = (
+            [state[n] for n in used] for state in (self.weights, self.means, self.squares, self.steps)
+        )
         torch._foreach_add_(steps, 1)
         torch._fused_adamw_(
             weights, [g.contiguous() for g in gradients if g is not None], means, squares, [], steps,

@@ -20,7 +20,9 @@ class _CrossEntropy(torch.autograd.Function):
     def forward(ctx: Any, states: Tensor, tokens: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
         rows = max(LOGITS_AT_ONCE // tokens.shape[1], 64) if states.device.type == "cpu" else states.shape[1]
         losses, of_states, of_tokens = [], [], torch.zeros_like(tokens)
-        for part, target, weight in zip(*(x.split(rows, 1) for x in (states, targets[..., None], weights[..., None])), strict=True):
+        for part, target, weight in zip(
+            *(x.split(rows, 1) for x in (states, targets[..., None], weights[..., None])), strict=True
+        ):
             log_p = (part @ tokens.transpose(1, 2)).log_softmax(2)
             losses.append(-(log_p.gather(2, target) * weight).sum((1, 2)))
             errors = log_p.exp_().scatter_add_(2, target, torch.full_like(weight, -1))

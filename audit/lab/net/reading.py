@@ -61,7 +61,10 @@ class LabReader:
     def _passes(
         self, reading: Reading, tokens: Array, gap: Array, scored: Array, pixels: Array | None, of_row: Array
     ) -> Iterator[tuple[Array, Array, Tensor]]:
-        """The row, the position and the log-probabilities of every scored token. Row n is row `of_row[n]` of the rest."""
+        """The row, the position and the log-probabilities of every scored token.
+
+        Row n is row `of_row[n]` of the rest.
+        """
         if reading in ("left_to_right", "prefix"):  # What follows the last scored token cannot matter.
             tokens = np.where(scored[:, ::-1].cumsum(1)[:, ::-1] > 0, tokens, NONE)
         for rows, width in by_length(tokens, self.budget):
@@ -126,7 +129,10 @@ class LabReader:
     def vectors(self, pixels: Array, tokens: Array) -> tuple[Array, Array]:
         """The two towers' unit vectors."""
         model = self.model
-        images = [model.image_vectors(patches(self._shown(p), model.device)) for p in np.array_split(pixels, len(pixels) // 256 + 1)]
+        images = [
+            model.image_vectors(patches(self._shown(p), model.device))
+            for p in np.array_split(pixels, len(pixels) // 256 + 1)
+        ]
         texts = [model.text_vectors(self._plain(part)) for part in np.array_split(tokens, len(tokens) // 256 + 1)]
         return torch.cat(images, 1)[0].cpu().numpy(), torch.cat(texts, 1)[0].cpu().numpy()
 
@@ -143,10 +149,14 @@ class LabReader:
                 scores.append(self.score(captions, gap, pixels[part[:, 0]]).sum(1))
             else:  # Pseudo-likelihood: each token with all the others in view, as the model was trained.
                 rows, alone = one_by_one(gap & (captions != EOS))
-                scores.append(np.bincount(rows, self.score(captions[rows], alone, pixels[part[rows, 0]]).sum(1), len(part)))
+                scores.append(
+                    np.bincount(rows, self.score(captions[rows], alone, pixels[part[rows, 0]]).sum(1), len(part))
+                )
         return np.concatenate(scores)
 
-    def fine_tune(self, train: Examples, test: Examples, classes: int, updates: int, rate: float) -> tuple[Array, float]:
+    def fine_tune(
+        self, train: Examples, test: Examples, classes: int, updates: int, rate: float
+    ) -> tuple[Array, float]:
         shape, pixels = self.model.shape, self.corpus.pixels
         model = Model(shape, {name: weight.clone().requires_grad_() for name, weight in self.model.weights.items()})
 

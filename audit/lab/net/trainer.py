@@ -25,7 +25,9 @@ class Update:
     products: Array | None  # [S, terms, terms]: dot products of the terms' weighted gradients, where they were read
 
 
-def train(model: Model, training: Training, feeds: Sequence[Iterator[list[Term]]], pixels: Array | None) -> Iterator[Update]:
+def train(
+    model: Model, training: Training, feeds: Sequence[Iterator[list[Term]]], pixels: Array | None
+) -> Iterator[Update]:
     """Train all seeds together, and yield after each update. Summed losses keep each seed's gradient its own."""
     weights = list(model.weights.values())
     optimiser, previous = Adam(weights), None

@@ -88,7 +88,9 @@ class _Seed:
             alter = altering(job.control, corpus, seed)
             self.examples = alter(self.probe.mark(self.examples))
             self.asking = replace(self.asking, alter=alter) if job.control.changes_world else self.asking
-        self.pixels = np.full_like(corpus.pixels, 128) if training.blind and corpus.pixels is not None else corpus.pixels
+        self.pixels = (
+            np.full_like(corpus.pixels, 128) if training.blind and corpus.pixels is not None else corpus.pixels
+        )
         self.baselines: dict[str, ContextFree] = defaultdict(lambda: ContextFree(training.shape.vocabulary))
         self.native = native_probe(training.objective, corpus.kind)
         self.sums: dict[str, float] = defaultdict(float)
@@ -99,11 +101,15 @@ class _Seed:
         if self.examination.full:
             detailed = replace(self.asking, detailed=True)
             measures = self.examination.measures.items()
-            self.record["untrained"] = {name: measured(probe, self.reader, detailed) | {"items": []} for name, probe in measures}
+            self.record["untrained"] = {
+                name: measured(probe, self.reader, detailed) | {"items": []} for name, probe in measures
+            }
             self.record["before"] = self._learning()
 
     def _learning(self) -> Record:
-        loss, context_free = own_loss(self.model, self.job.training, self.corpus, self.examples, self.pixels, self.seed, self.baselines)
+        loss, context_free = own_loss(
+            self.model, self.job.training, self.corpus, self.examples, self.pixels, self.seed, self.baselines
+        )
         recall = native_recall(self.reader, self.native, self.corpus) if self.native else None
         return {"loss": loss, "context_free": context_free, "probe": self.native, "recall": recall}
 
@@ -119,7 +125,11 @@ class _Seed:
         for name, value in self.last[1].items():
             self.sums[name] += value
         if update.products is not None:
-            reading = {"update": update.number, "names": [t.name for t in terms], "products": update.products[index].tolist()}
+            reading = {
+                "update": update.number,
+                "names": [t.name for t in terms],
+                "products": update.products[index].tolist(),
+            }
             self.record["gradients"].append(reading)
         if self.probe.view != "adaptation" and update.number in {int(share * training.updates) for share in PROBED_AT}:
             self.record["curve"].append([update.number, measured(self.probe, self.reader, self.asking)["value"]])

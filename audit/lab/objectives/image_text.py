@@ -30,7 +30,9 @@ class Contrastive(Objective):
             altered = tokens.copy()
             altered[rows, columns] = tokens[rows, columns.reshape(-1, 2)[:, ::-1].ravel()]
             tokens = np.concatenate([tokens, altered])
-        return replace(fill_in(tokens, np.zeros(tokens.shape, bool)), loss="contrast", pictures=examples.pictures, hidden=None)
+        return replace(
+            fill_in(tokens, np.zeros(tokens.shape, bool)), loss="contrast", pictures=examples.pictures, hidden=None
+        )
 
 
 class Captioning(Objective):

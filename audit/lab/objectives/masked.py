@@ -49,7 +49,8 @@ class Masked(Masking):
     """Hide some tokens and predict each in place, with the rest of the row in view."""
 
     replacement: Annotated[Literal["mask", "bert"], AS_KEYWORD] = Field(
-        "mask", description="`bert` shows a random token for a tenth of the targets, and the true one for another tenth."
+        "mask",
+        description="`bert` shows a random token for a tenth of the targets, and the true one for another tenth.",
     )
 
     def steady(self, tokens: int) -> bool:

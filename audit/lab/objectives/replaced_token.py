@@ -10,7 +10,9 @@ from audit.lab.objectives.masked import Masking
 
 
 class ReplacedToken(Masking):
-    """A one-layer generator, trained alongside, fills hidden tokens; the model says of every token if it was replaced."""
+    """A one-layer generator, trained alongside, fills hidden tokens; the model says of every token if it was
+    replaced.
+    """
 
     reading: ClassVar[Reading] = "detect"
 

@@ -5,7 +5,14 @@ from audit.lab.probes.cues import TargetBits
 from audit.lab.probes.facts import FactInfill, ForwardCompletion, RelationCloze, ReverseCloze
 from audit.lab.probes.gaps import Calibration, TextInfill
 from audit.lab.probes.generation import Generation, Likelihood
-from audit.lab.probes.images import AttributeNegatives, Captions, ImageRetrieval, RegionRetrieval, RelationNegatives, ZeroShot
+from audit.lab.probes.images import (
+    AttributeNegatives,
+    Captions,
+    ImageRetrieval,
+    RegionRetrieval,
+    RelationNegatives,
+    ZeroShot,
+)
 from audit.lab.probes.retrieval import TextRetrieval
 from audit.lab.probes.transfer import FineTuning, FrozenProbe, Tagging
 from audit.lab.registry import Registry

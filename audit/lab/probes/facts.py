@@ -33,19 +33,29 @@ class FactProbe(Probe):
     needs: ClassVar[Needs]
 
     items: Annotated[Count, Field(ge=10)] = Field(1000, description="Facts asked, at most.")
-    choices: Annotated[Count, Field(ge=2)] | None = Field(None, description="Options for each question; by default all.")
+    choices: Annotated[Count, Field(ge=2)] | None = Field(
+        None, description="Options for each question; by default all."
+    )
 
     def _parts(self, marked: Examples) -> list[tuple[Tokens, Tokens, Tokens]]:
         """Of each fact: the relation (if it is in view), all that is given, and the answer."""
-        masks = marked.where(Role.RELATION), marked.where(Role.SUBJECT, Role.RELATION, Role.OBJECT), marked.where(Role.TARGET)
+        masks = (
+            marked.where(Role.RELATION),
+            marked.where(Role.SUBJECT, Role.RELATION, Role.OBJECT),
+            marked.where(Role.TARGET),
+        )
         return list(zip(*(_pieces(marked, mask) for mask in masks), strict=True))
 
     def _table(self, corpus: Corpus) -> list[tuple[Tokens, Tokens, Tokens]]:
         return self._parts(self.mark(corpus.train if corpus.test is None else corpus.train + corpus.test))
 
     def questions(self, corpus: Corpus) -> Examples:
-        answers = Counter(relation for relation, _ in {(relation, answer) for relation, _, answer in self._table(corpus)})
-        return self.mark(sample(corpus.asked, min(self.items, max(100, MOST_PASSES // (self.choices or max(answers.values()))))))
+        answers = Counter(
+            relation for relation, _ in {(relation, answer) for relation, _, answer in self._table(corpus)}
+        )
+        return self.mark(
+            sample(corpus.asked, min(self.items, max(100, MOST_PASSES // (self.choices or max(answers.values())))))
+        )
 
     def options(self, corpus: Corpus, questions: Examples) -> Options:
         number: dict[Tokens, int] = {}
@@ -57,9 +67,12 @@ class FactProbe(Probe):
         rng, answers = np.random.default_rng(0), {relation: sorted(found) for relation, found in of_relation.items()}
 
         def some(relation: Tokens, answer: Tokens) -> list[int]:
+            """With `choices`: the true answer, and others spread evenly from a random start."""
             others = [n for n in answers[relation] if n != number[answer]] if self.choices else []
-            places = (rng.random() + np.arange(self.choices - 1) / (self.choices - 1)) % 1 if self.choices and others else []
-            return sorted({number[answer], *(others[int(p * len(others))] for p in places)}) if self.choices else answers[relation]
+            if not (self.choices and others):
+                return answers[relation]
+            places = (rng.random() + np.arange(self.choices - 1) / (self.choices - 1)) % 1
+            return sorted({number[answer], *(others[int(place * len(others))] for place in places)})
 
         offered = pad([some(relation, answer) for relation, _, answer in parts])
         right = np.array([np.isin(row, true[given]) for row, (_, given, _) in zip(offered, parts, strict=True)])
@@ -75,7 +88,9 @@ class FactProbe(Probe):
         options = self.options(corpus, questions)
         groups = np.unique(options.offered, axis=0, return_inverse=True)[1].ravel()
         commonest = sum(options.right[groups == group].sum(0).max() for group in np.unique(groups)) / len(groups)
-        return {"chance": options.chance} | ({"commonest answer": commonest} if commonest > options.chance + 0.01 and not self.choices else {})
+        return {"chance": options.chance} | (
+            {"commonest answer": commonest} if commonest > options.chance + 0.01 and not self.choices else {}
+        )
 
     def obstacle(self, corpus: Corpus) -> str | None:
         if self.options(corpus, self.questions(corpus)).chance == 1:
@@ -117,7 +132,10 @@ class FactInfill(FactProbe):
     needs: ClassVar[Needs] = Needs((Role.SUBJECT, Role.RELATION), (Role.OBJECT, Role.CLUE))
 
     def _parts(self, marked: Examples) -> list[tuple[Tokens, Tokens, Tokens]]:
-        given, answers = _pieces(marked, marked.where(Role.OBJECT, Role.CLUE)), _pieces(marked, marked.where(Role.TARGET))
+        given, answers = (
+            _pieces(marked, marked.where(Role.OBJECT, Role.CLUE)),
+            _pieces(marked, marked.where(Role.TARGET)),
+        )
         return [((), *pair) for pair in zip(given, answers, strict=True)]
 
     def measure(self, reader: Reader, asking: Asking) -> Score:

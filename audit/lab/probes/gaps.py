@@ -49,7 +49,9 @@ class TextInfill(InnerGap):
     interfaces: ClassVar[tuple[Interface, ...]] = ("reconstruct", "fill")
     rescorable: ClassVar[bool] = True
 
-    choices: Annotated[Count, Field(ge=2, le=100)] = Field(8, description="Options for each gap, the true one among them.")
+    choices: Annotated[Count, Field(ge=2, le=100)] = Field(
+        8, description="Options for each gap, the true one among them."
+    )
 
     def _options(self, questions: Examples) -> Options:
         pool, count = front(questions.tokens, questions.where(Role.TARGET)), len(questions)
@@ -87,4 +89,6 @@ class Calibration(InnerGap):
         # Signed by its bin's error, an item's excess confidence averages to the calibration error.
         items = excess * np.sign(np.bincount(bins, excess))[bins]
         points = [[confidence[bins == n].mean(), right[bins == n].mean(), (bins == n).sum()] for n in np.unique(bins)]
-        return Score(items, details={"reliability": np.array(points).tolist(), "figures": {"top guess right": right.mean()}})
+        return Score(
+            items, details={"reliability": np.array(points).tolist(), "figures": {"top guess right": right.mean()}}
+        )

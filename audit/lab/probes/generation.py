@@ -36,7 +36,9 @@ def overlap(written: str, reference: str) -> float:
     return 2 * (ours & theirs).total() / (ours.total() + theirs.total()) if theirs else float(written == reference)
 
 
-def output_details(corpus: Corpus, prompts: Sequence[str], written: Sequence[str], references: Sequence[str]) -> dict[str, Any]:
+def output_details(
+    corpus: Corpus, prompts: Sequence[str], written: Sequence[str], references: Sequence[str]
+) -> dict[str, Any]:
     """Task success and well-formedness are separate results."""
     seen = sample(corpus.train, 20_000)
     known = {word for text in spelled(corpus, seen.tokens, seen.content) for word in words_of(text)}
@@ -62,7 +64,9 @@ class Continuation(Probe):
     interfaces: ClassVar[tuple[Interface, ...]] = ("generate",)
     needs_writer: ClassVar[bool] = True
     needs: ClassVar[Needs] = Needs(
-        (Role.COMPLETION, Role.OBJECT), (Role.PROMPT, Role.COMPLETION, Role.SUBJECT, Role.RELATION, Role.OBJECT), "before"
+        (Role.COMPLETION, Role.OBJECT),
+        (Role.PROMPT, Role.COMPLETION, Role.SUBJECT, Role.RELATION, Role.OBJECT),
+        "before",
     )
 
     items: Annotated[Count, Field(ge=10)] = Field(300, description="Held-out items asked, at most.")
@@ -72,7 +76,9 @@ class Continuation(Probe):
         return marked[marked.where(Role.TARGET).any(1)]
 
     def obstacle(self, corpus: Corpus) -> str | None:
-        return None if len(self.questions(corpus)) >= 10 else "fewer than 10 held-out texts are long enough to continue."
+        return (
+            None if len(self.questions(corpus)) >= 10 else "fewer than 10 held-out texts are long enough to continue."
+        )
 
 
 class Likelihood(Continuation):

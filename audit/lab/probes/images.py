@@ -1,9 +1,11 @@
-"""Probes of images with text. Every arm answers the same questions, by how well it finds a picture and a caption to fit."""
+"""Probes of images with text.
+
+Every arm answers the same questions, by how well it finds a picture and a caption to fit.
+"""
 
 import base64
 import io
 import re
-from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -46,12 +48,16 @@ def fits(reader: Reader, pixels: Array, tokens: Array, images: Array, captions: 
     return reader.match(pixels, tokens, pairs.reshape(-1, 2)).reshape(pairs.shape[:2])
 
 
-def _traces(asking: Asking, given: Sequence[Any], references: Sequence[Any], chosen: Sequence[Any]) -> dict[str, Any]:
+def _traces(asking: Asking, given: Any, references: Any, chosen: Any) -> dict[str, Any]:
     def shown(value: Any) -> Any:
         return value if isinstance(value, str) else picture(value)
 
     rows = range(TRACES if asking.detailed else 0)
-    return {"traces": [{"prompt": shown(given[n]), "reference": shown(references[n]), "output": shown(chosen[n]), "chosen": True} for n in rows]}
+    return {
+        "traces": [
+            {"prompt": shown(given[n]), "reference": shown(references[n]), "output": shown(chosen[n])} for n in rows
+        ]
+    }
 
 
 class ImageProbe(Probe):
@@ -71,8 +77,12 @@ class ImageProbe(Probe):
 class ImageRetrieval(ImageProbe):
     """Find an image's caption among those of other images, and a caption's image among other images."""
 
-    direction: Annotated[Literal["both", "image_to_text", "text_to_image"], AS_KEYWORD] = Field("both", description="`both` is their mean.")
-    choices: Annotated[Count, Field(ge=2, le=200)] = Field(8, description="Options for each question, the true one among them.")
+    direction: Annotated[Literal["both", "image_to_text", "text_to_image"], AS_KEYWORD] = Field(
+        "both", description="`both` is their mean."
+    )
+    choices: Annotated[Count, Field(ge=2, le=200)] = Field(
+        8, description="Options for each question, the true one among them."
+    )
 
     def _options(self, questions: Examples) -> tuple[Array, Array]:
         count = len(questions)
@@ -84,15 +94,24 @@ class ImageRetrieval(ImageProbe):
     def measure(self, reader: Reader, asking: Asking) -> Score:
         corpus, original = asking.corpus, self.questions(asking.corpus)
         (offered, right), questions = self._options(original), asking.alter(original)
-        pixels, captions, own = pixels_of(questions, corpus), captions_of(questions, corpus), np.arange(len(questions))[:, None]
+        pixels, captions, own = (
+            pixels_of(questions, corpus),
+            captions_of(questions, corpus),
+            np.arange(len(questions))[:, None],
+        )
         scores = fits(reader, pixels, questions.tokens, own, offered)
         # The same pairs, regrouped by caption: caption c is in slot k of image c - shift[k].
         holders = (2 * own - offered) % len(questions)
         slots = np.arange(offered.shape[1])
-        found = {"image_to_text": credit(scores, right), "text_to_image": credit(scores[holders, slots], right[holders, slots])}
-        details = _traces(asking, pixels, captions, [captions[n] for n in offered[own[:, 0], scores.argmax(1)]])  # type: ignore[arg-type]
+        found = {
+            "image_to_text": credit(scores, right),
+            "text_to_image": credit(scores[holders, slots], right[holders, slots]),
+        }
+        details = _traces(asking, pixels, captions, [captions[n] for n in offered[own[:, 0], scores.argmax(1)]])
         details["figures"] = {name.replace("_", " "): float(items.mean()) for name, items in found.items()}
-        return Score(found.get(self.direction, np.mean(list(found.values()), 0)), details=details)
+        return Score(
+            np.mean([items for name, items in found.items() if self.direction in (name, "both")], 0), details=details
+        )
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
         return {"chance": float(self._options(self.questions(corpus))[1].mean())}
@@ -120,11 +139,18 @@ class ZeroShot(ImageProbe):
         return corpus.classes[labels_of(question)[0]]
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
-        corpus, questions, (present, names) = asking.corpus, asking.alter(self.questions(asking.corpus)), self._classes(asking.corpus)
+        corpus, questions, (present, names) = (
+            asking.corpus,
+            asking.alter(self.questions(asking.corpus)),
+            self._classes(asking.corpus),
+        )
         pixels, right = pixels_of(questions, corpus), labels_of(questions)[:, None] == present
         tokens = corpus.vocabulary.rows(names)[:, : corpus.longest]
         scores = fits(reader, pixels, tokens, np.arange(len(pixels))[:, None], np.arange(len(names)))
-        return Score(credit(scores, right), details=_traces(asking, pixels, *([names[n] for n in x.argmax(1)] for x in (right, scores))))  # type: ignore[arg-type]
+        return Score(
+            credit(scores, right),
+            details=_traces(asking, pixels, *([names[n] for n in x.argmax(1)] for x in (right, scores))),
+        )
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
         labels = labels_of(self.questions(corpus))
@@ -167,13 +193,15 @@ class Negatives(ImageProbe):
         offered = own + np.array([0, len(captions)])
         scores = fits(reader, pixels, corpus.vocabulary.rows(texts)[:, : corpus.longest], own, offered)
         chosen = [texts[n] for n in offered[own[:, 0], scores.argmax(1)]]
-        return Score(credit(scores, offered == own), details=_traces(asking, pixels, captions, chosen))  # type: ignore[arg-type]
+        return Score(credit(scores, offered == own), details=_traces(asking, pixels, captions, chosen))
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
         return {"chance": 0.5}
 
     def needed_words(self, corpus: Corpus) -> list[str]:
-        return sorted({word for text in captions_of(self.questions(corpus), corpus) for word in self.exchanges(words_of(text))})
+        return sorted(
+            {word for text in captions_of(self.questions(corpus), corpus) for word in self.exchanges(words_of(text))}
+        )
 
     def obstacle(self, corpus: Corpus) -> str | None:
         if len(self.questions(corpus)) < 10:
@@ -202,7 +230,8 @@ class AttributeNegatives(Negatives):
     """Tell an image's caption from the same caption with two attributes exchanged between their objects."""
 
     attributes: Annotated[list[Keyword], AS_LIST] = Field(
-        ["red", "green", "blue", "yellow", "black", "white", "orange", "purple", "brown", "large", "small"], description="The attribute words."
+        ["red", "green", "blue", "yellow", "black", "white", "orange", "purple", "brown", "large", "small"],
+        description="The attribute words.",
     )
 
     def exchanges(self, words: list[str]) -> dict[str, str]:
@@ -225,8 +254,14 @@ class RegionRetrieval(ImageProbe):
         quarter = (2 * halves[:, None] + halves)[..., None]
         regions = np.stack([np.where(quarter == n, pixels, np.uint8(248)) for n in range(4)], 1)
         own = np.arange(len(pixels))
-        scores = fits(reader, regions.reshape(-1, *pixels.shape[1:]), questions.tokens, 4 * own[:, None] + np.arange(4), own[:, None])
-        details = _traces(asking, captions_of(questions, corpus), *(regions[own, x.argmax(1)] for x in (right, scores)))  # type: ignore[arg-type]
+        scores = fits(
+            reader,
+            regions.reshape(-1, *pixels.shape[1:]),
+            questions.tokens,
+            4 * own[:, None] + np.arange(4),
+            own[:, None],
+        )
+        details = _traces(asking, captions_of(questions, corpus), *(regions[own, x.argmax(1)] for x in (right, scores)))
         return Score(credit(scores, right), details=details)
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
@@ -256,6 +291,9 @@ class Captions(Generation):
         tokens, gap, pixels = questions.tokens, questions.content, pixels_of(questions, corpus)
         if reader.ends_itself:
             tokens, gap = with_answers(tokens, gap, np.zeros((len(gap), corpus.width + SLACK), int))
-        written, references = spelled(corpus, write(reader, tokens, gap, pixels), gap & (tokens != NONE)), captions_of(questions, corpus)
+        written, references = (
+            spelled(corpus, write(reader, tokens, gap, pixels), gap & (tokens != NONE)),
+            captions_of(questions, corpus),
+        )
         details = output_details(corpus, written, written, references) if asking.detailed else {}
-        return Score(self._judged(written, references), details=details | {"traces": [t | {"chosen": False} for t in _traces(asking, pixels, references, written)["traces"]]})  # type: ignore[arg-type]
+        return Score(self._judged(written, references), details=details | _traces(asking, pixels, references, written))

@@ -82,7 +82,10 @@ class Classifying(Probe):
             name, features = "bag of words", [words.fit_transform(spelled(corpus, train.tokens, train.content))]
             features.append(words.transform(spelled(corpus, test.tokens, test.content)))
         else:
-            name, features = "raw pixels", [corpus.pixels[x.pictures].reshape(len(x), -1) / np.float32(255) for x in (train, test)]
+            name, features = (
+                "raw pixels",
+                [corpus.pixels[x.pictures].reshape(len(x), -1) / np.float32(255) for x in (train, test)],
+            )
         plain = linear_probe(features[0], labels_of(train), features[1], labels_of(test), standardise=False)
         return {"chance": float(np.bincount(labels_of(test)).max() / len(test)), name: float(plain.mean())}
 
@@ -103,7 +106,10 @@ class FrozenProbe(Classifying):
     def measure(self, reader: Reader, asking: Asking) -> Score:
         pixels, (train, counts) = asking.corpus.pixels, self.labelled(asking.corpus)
         train, test = asking.alter(train), asking.alter(self.questions(asking.corpus))
-        known, asked = (reader.embed(x.tokens, x.content) if pixels is None else reader.see(pixels[x.pictures]) for x in (train, test))
+        known, asked = (
+            reader.embed(x.tokens, x.content) if pixels is None else reader.see(pixels[x.pictures])
+            for x in (train, test)
+        )
         counts = counts if asking.detailed else counts[-1:]
         results = [linear_probe(known[:count], labels_of(train)[:count], asked, labels_of(test)) for count in counts]
         curve = [{"labels": count, "value": items.mean()} for count, items in zip(counts, results, strict=True)]
@@ -116,7 +122,9 @@ class FineTuning(Classifying):
     view: ClassVar[Literal["frozen", "adaptation", "task"]] = "adaptation"
 
     epochs: Annotated[Count, Field(le=1000)] = Field(5, description="Passes over the labels, in batches of 32.")
-    min_updates: Annotated[Count, Field(le=100_000)] = Field(60, description="Updates at the least, however few the labels.")
+    min_updates: Annotated[Count, Field(le=100_000)] = Field(
+        60, description="Updates at the least, however few the labels."
+    )
     learning_rate: Positive = Field(2e-3, description="AdamW's peak rate. Checkpoints want about 5e-5.")
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
@@ -125,7 +133,9 @@ class FineTuning(Classifying):
         curve = []
         for count in counts if asking.detailed else counts[-1:]:
             updates = max(self.min_updates, self.epochs * count // 32)
-            labels, flops = reader.fine_tune(train[:count], test, len(asking.corpus.classes), updates, self.learning_rate)
+            labels, flops = reader.fine_tune(
+                train[:count], test, len(asking.corpus.classes), updates, self.learning_rate
+            )
             items = np.where(labels == NONE, np.nan, labels == labels_of(test))
             curve.append({"labels": count, "value": items.mean(), "flops": flops})
         return Score(items, details={"label_curve": curve})
@@ -152,7 +162,9 @@ class Tagging(Probe):
     def measure(self, reader: Reader, asking: Asking) -> Score:
         train, test = asking.alter(sample(asking.corpus.train, 4_000)), asking.alter(self.questions(asking.corpus))
         (known, labels), (asked, truth) = self._tags(train), self._tags(test)
-        right = linear_probe(reader.embed(train.tokens, known, False), labels, reader.embed(test.tokens, asked, False), truth)
+        right = linear_probe(
+            reader.embed(train.tokens, known, False), labels, reader.embed(test.tokens, asked, False), truth
+        )
         # Sentences are what was sampled, so they are the items. Scaled so, their mean is the accuracy over words.
         words = asked.sum(1)
         surplus = np.bincount(np.nonzero(asked)[0], right, len(test)) - right.mean() * words
@@ -161,10 +173,15 @@ class Tagging(Probe):
     def floors(self, corpus: Corpus) -> dict[str, float]:
         train, test = sample(corpus.train, 4_000), self.questions(corpus)
         (known, labels), (asked, truth) = self._tags(train), self._tags(test)
-        counts = np.tile(np.bincount(labels, minlength=len(corpus.classes)) / (len(labels) + 1), (corpus.vocabulary.size, 1))
+        counts = np.tile(
+            np.bincount(labels, minlength=len(corpus.classes)) / (len(labels) + 1), (corpus.vocabulary.size, 1)
+        )
         np.add.at(counts, (train.tokens[known], labels), 1)
         commonest = counts.argmax(1)[test.tokens[asked]] == truth
-        return {"chance": float(np.bincount(truth).max() / len(truth)), "commonest tag of the token": float(commonest.mean())}
+        return {
+            "chance": float(np.bincount(truth).max() / len(truth)),
+            "commonest tag of the token": float(commonest.mean()),
+        }
 
     def obstacle(self, corpus: Corpus) -> str | None:
         return None if len(np.unique(self._tags(corpus.train)[1])) > 1 else "every word has the same tag."

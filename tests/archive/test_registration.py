@@ -1,0 +1,72 @@
+import pytest
+from helpers import IMPORTED, RUNS, SMALL, command, imported_card, results_of, run_imported, write_card
+
+import audit
+
+pytestmark = pytest.mark.usefixtures("quick_reports")
+
+
+@pytest.fixture
+def registered(tmp_path):
+    assert command("register", write_card(tmp_path, IMPORTED), "--out", tmp_path / "reports") == 0
+    return tmp_path
+
+
+def history(result):
+    return results_of(result.run)["history"]
+
+
+def required(folder):
+    return command("run", folder / "card.yaml", "--out", folder / "reports", "--require-registered", "--jobs", 1)
+
+
+def test_an_unregistered_card_says_so_and_can_be_refused(tmp_path):
+    imported_card(tmp_path)
+    assert required(tmp_path) == 2 and not (tmp_path / "reports").exists()
+    assert "This card was never registered." in run_imported(tmp_path).caveats
+
+
+def test_comments_and_layout_are_no_amendment(registered):
+    assert history(run_imported(registered))["status"] == "registered"
+    path = registered / "card.yaml"
+    path.write_text(
+        "# A comment\n\n" + path.read_text().replace("min_gain: 0.1", "min_gain:   10%\n  confidence: 0.95")
+    )
+    assert required(registered) == 0
+
+
+def test_moving_the_threshold_shows_even_after_registering_again(registered):
+    assert run_imported(registered, stop_rule__min_gain=0.1).verdict == "PASS"
+    assert (
+        command("register", imported_card(registered, stop_rule__min_gain=0.05), "--out", registered / "reports") == 0
+    )
+    assert required(registered) == 2
+    result = run_imported(registered, stop_rule__min_gain=0.05)
+    assert history(result)["changes"] == [{"key": "stop_rule.min_gain", "before": "0.1", "after": "0.05"}]
+    assert "amended after results" in " ".join(result.caveats) and "1 earlier run: 1 PASS" in " ".join(result.caveats)
+
+
+def test_more_imported_runs_are_an_amendment(registered):
+    run_imported(registered)
+    assert (
+        history(run_imported(registered, {cell: [*each, each[0]] for cell, each in RUNS.items()}))["status"]
+        == "amended"
+    )
+
+
+def test_registering_after_the_results_file_exists_is_too_late(tmp_path):
+    assert command("register", imported_card(tmp_path), "--out", tmp_path / "reports") == 0
+    assert history(run_imported(tmp_path))["status"] == "registered after results"
+
+
+def test_added_seeds_are_a_second_try_and_fresh_ones_confirm(tmp_path):
+    def register_and_run(seeds):
+        path = write_card(tmp_path, SMALL, lab__updates=5, lab__seeds=seeds)
+        assert command("register", path, "--out", tmp_path / "reports") == 0
+        return audit.run(path, tmp_path / "reports", jobs=1)
+
+    register_and_run(1)
+    added = register_and_run(2)
+    assert "second try" in " ".join(added.caveats) and not history(added)["confirming"]
+    fresh = history(register_and_run([7, 8]))
+    assert (fresh["status"], fresh["confirming"]) == ("amended", True)

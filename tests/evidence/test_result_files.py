@@ -1,0 +1,160 @@
+import json
+
+import pytest
+from helpers import IMPORTED, RUNS, changed, executed, gate, imported_card, refusal, runs_csv, values, write_card
+
+
+def test_long_wide_and_json_lines_agree(tmp_path):
+    clean = executed(imported_card(tmp_path))
+    rows = [(arm, seed, control, value) for (arm, _, control), each in RUNS.items() for seed, value in enumerate(each)]
+    names = {"candidate": "Masked", "rival": "CAUSAL"}
+    wide = "".join(
+        f"{names[arm]};{seed};{control};{str(value).replace('.', ',')}\n" for arm, seed, control, value in rows
+    )
+    (tmp_path / "wide.csv").write_text(
+        f"Our runs\n\nModel;Run;Control;Dev acc.\n{wide};Mean;;0,8\n;Standard deviation;;0,1\n"
+    )
+    lines = [
+        {"arm": arm, "seed": seed, "measure": "Accuracy", "control": control or None, "value": value}
+        for arm, seed, control, value in rows
+    ]
+    (tmp_path / "runs.jsonl").write_text("\n".join(map(json.dumps, reversed(lines))))
+    for results in (
+        {"file": "wide.csv", "columns": {"arm": "Model", "seed": "Run", "accuracy": "Dev acc."}},
+        "runs.jsonl",
+    ):
+        assert executed(write_card(tmp_path, IMPORTED, results=results))["measurements"] == clean["measurements"]
+
+
+def test_a_seed_that_one_paired_arm_lacks_is_shown(tmp_path):
+    shorter = {cell: each[:4] for cell, each in RUNS.items() if cell[0] == "candidate"}
+    results = executed(imported_card(tmp_path, shorter, results={"file": "runs.csv", "paired": True}))
+    assert results["verdict"] == "INCONCLUSIVE" and values(results, "candidate", "accuracy")[4] is None
+
+
+@pytest.mark.parametrize(
+    ("row", "changes", "message"),
+    [
+        ("rival,0,accuracy,,0.7", {}, "runs.csv:22: line 7 has the same"),
+        ("rivl,9,accuracy,,0.7", {}, "runs.csv:22: the card has no arm 'rivl'. Did you mean 'rival'?"),
+        ("rival,9,accuracy,,good", {}, "runs.csv:22: 'value' must be a number"),
+        ("", {"measures": None}, "never guessed"),
+        ("", {"shortcut_control": [{"control": "other", "max_gain": 0}]}, "under 'other'"),
+        (
+            "",
+            {"stop_rule__guardrails": [{"measure": "f1", "max_loss": 0}], "measures__f1": {"better": "higher"}},
+            "has no 'f1'",
+        ),
+        (
+            "",
+            {"required_conditional__probe": "val_loss", "measures": {"val_loss": {"better": "lower"}}},
+            "cannot be compared",
+        ),
+    ],
+)
+def test_bad_results_are_refused(tmp_path, row, changes, message):
+    path = imported_card(tmp_path, **changes)
+    (tmp_path / "runs.csv").write_text(runs_csv(RUNS) + row)
+    assert message in refusal(path)
+
+
+HARNESS = changed(
+    IMPORTED,
+    required_conditional__probe="quiz/acc",
+    shortcut_control=None,
+    measures=None,
+    stop_rule__min_gain=0.01,
+    waive={"seeds": "One run each.", "shortcut_control": "Not run."},
+    results={"lm_eval": {"candidate": ["a.json"], "rival": ["b.json"]}},
+)
+
+
+def harness_file(path, value, error=0.01, model=None, shots=0, old=False, **more):
+    config = {"model_args": f"pretrained=/private/{model or path.stem},dtype=auto", "limit": None}
+    row = (
+        {"acc": value, "acc_stderr": error}
+        if old
+        else {"acc,none": value, "acc_stderr,none": error, "alias": "quiz"} | more
+    )
+    tree = {
+        "results": {"quiz": row},
+        "versions": {"quiz": 1},
+        "config": config | {"num_fewshot": shots} if old else config,
+    }
+    path.write_text(
+        json.dumps(tree | ({} if old else {"n-shot": {"quiz": shots}, "higher_is_better": {"quiz": {"acc": True}}}))
+    )
+
+
+@pytest.fixture
+def harness(tmp_path):
+    harness_file(tmp_path / "a.json", 0.6)
+    harness_file(tmp_path / "b.json", 0.5)
+    return tmp_path
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_one_run_an_arm_gives_an_interval_over_items_once_seeds_are_waived(harness, old):
+    harness_file(harness / "a.json", 0.6, old=old)
+    results = executed(write_card(harness, HARNESS))
+    assert results["verdict"] == "PASS"
+    assert results["comparison"]["low"] == pytest.approx(0.1 - 1.96 * 0.01 * 2**0.5, abs=1e-4)
+    assert "limited to these two models" in " ".join(results["caveats"]) and "/private" not in json.dumps(results)
+    assert executed(write_card(harness, HARNESS, waive__seeds=None))["verdict"] == "INCONCLUSIVE"
+
+
+def test_an_unknown_error_is_not_zero(harness):
+    harness_file(harness / "a.json", 0.6, "N/A")
+    results = executed(write_card(harness, HARNESS))
+    assert (results["verdict"], results["comparison"]["low"]) == ("INCONCLUSIVE", None)
+
+
+def test_other_shot_counts_fail_the_match(harness):
+    harness_file(harness / "a.json", 0.6, shots=5)
+    assert "shots (5 against 0)" in gate(executed(write_card(harness, HARNESS)), "match")["reason"]
+
+
+def test_checkpoints_and_repeats_of_one_run_are_not_seeds(harness):
+    for step in (1, 2, 3):
+        harness_file(harness / f"{step}.json", step / 10, model=f"run/checkpoint-{step}00")
+    results = executed(write_card(harness, HARNESS, results__lm_eval__candidate=["3.json", "1.json", "2.json"]))
+    assert values(results, "candidate", "quiz/acc") == [0.3]
+    harness_file(harness / "again.json", 0.61, model="a")
+    assert "not training seeds" in refusal(
+        write_card(harness, HARNESS, results__lm_eval__candidate=["a.json", "again.json"])
+    )
+
+
+def test_one_of_several_filters_must_be_named(harness):
+    for name, value in (("a", 0.9), ("b", 0.2)):
+        harness_file(harness / f"{name}.json", 0.5, **{"acc,loose": value})
+    assert "several filters" in refusal(write_card(harness, HARNESS))
+    assert (
+        executed(write_card(harness, HARNESS, measures={"quiz/acc": {"filter": "loose"}}))["comparison"]["gain"] == 0.7
+    )
+
+
+def test_a_group_is_one_row_and_is_matched_on_its_subtasks(harness):
+    for name, version in (("a", 1), ("b", 2)):
+        rows = {
+            task: {"acc,none": value, "acc_stderr,none": 0.01}
+            for task, value in (("quiz", 0.5), ("easy", 0.9), ("hard", 0.1))
+        }
+        tree = {"results": rows, "group_subtasks": {"quiz": ["easy", "hard"]}, "versions": {"easy": 1, "hard": version}}
+        (harness / f"{name}.json").write_text(json.dumps(tree))
+    results = executed(write_card(harness, HARNESS, measures={"quiz/acc": {"better": "higher"}}))
+    assert [row["value"] for row in results["measurements"]] == [0.5, 0.5] and results["verdict"] == "INVALID"
+
+
+def test_samples_pair_the_items(harness):
+    for name, right in (("a", 60), ("b", 50)):
+        harness_file(harness / f"{name}.json", right / 100, 0.05)
+        rows = [{"doc_id": n, "filter": "none", "acc": float(n < right)} for n in range(100)]
+        (harness / f"samples_quiz_{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert executed(write_card(harness, HARNESS))["verdict"] == "INCONCLUSIVE"
+    files = {"candidate": ["a.json", "samples_quiz_a.jsonl"], "rival": ["b.json", "samples_quiz_b.jsonl"]}
+    results = executed(write_card(harness, HARNESS, results__lm_eval=files))
+    assert results["verdict"] == "PASS" and results["comparison"]["item_error"] == pytest.approx((0.09 / 99) ** 0.5)
+    assert "do not average" in refusal(
+        write_card(harness, HARNESS, results__lm_eval=files | {"rival": ["b.json", "samples_quiz_a.jsonl"]})
+    )

@@ -1,0 +1,87 @@
+"""Each control takes its own evidence away, and has a world in which a shortcut survives it."""
+
+import numpy as np
+import pytest
+
+from audit.data.corpus import Role
+from audit.data.worlds import WORLDS
+from audit.lab.controls import CONTROLS
+from audit.lab.probes import PROBES
+
+
+def telling(keys, answers):
+    """The accuracy of the best look-up table from keys to answers."""
+    counts = {}
+    for key, answer in zip(map(str, keys), map(str, answers), strict=True):
+        counts.setdefault(key, []).append(answer)
+    return sum(max(map(each.count, set(each))) for each in counts.values()) / len(keys)
+
+
+def target(examples):
+    return examples.tokens[examples.where(Role.TARGET)]
+
+
+def after_target(examples):
+    place = examples.where(Role.TARGET).argmax(1) + 1
+    return np.pad(examples.tokens, ((0, 0), (0, 1)))[np.arange(len(place)), place]
+
+
+def labels(examples):
+    return examples.labels
+
+
+def second(examples):
+    return examples.tokens[:, 1]
+
+
+def bag(examples):
+    return np.sort(examples.tokens, 1).tolist()
+
+
+def third(examples):
+    return examples.tokens[:, 3]
+
+
+# control: world, probe, the answer, the evidence that goes, and a shortcut that stays
+CASES = {
+    "remove_future_cue": ("future_clue", "target_bits", target, after_target, second),
+    "repeat_past_cue": ("future_clue", "target_bits", target, after_target, second),
+    "move_cue": (
+        "cue_position",
+        "target_bits",
+        target,
+        after_target,
+        lambda e: np.sort(e.tokens[:, [1, 3]], 1).tolist(),
+    ),
+    "shuffle_relations": (
+        "facts",
+        "relation_cloze",
+        target,
+        lambda e: e.tokens[:, [1, 3]].tolist(),
+        lambda e: e.tokens[:, 4],
+    ),
+    "shuffle_word_order": ("tickets", "frozen_probe", labels, third, bag),
+    "shuffle_labels": ("tickets", "frozen_probe", labels, third, lambda e: np.zeros(len(e))),
+    "replace_images": ("forms", "retrieval", labels, lambda e: e.pictures, second),
+    "generic_captions": ("forms", "retrieval", labels, second, lambda e: (e.tokens == 5).any(1)),
+}
+
+
+def test_every_control_has_a_case():
+    assert CASES.keys() == CONTROLS.built_in.keys()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_evidence_goes_and_a_shortcut_stays(name):
+    world, probe, answer, evidence, shortcut = CASES[name]
+    corpus = WORLDS[world]().build(0)
+    before = PROBES.build(probe, {}, corpus.kind, (), ()).questions(corpus)
+    after = CONTROLS.build(name, {}, corpus.kind, (), ()).alter(before, corpus, np.random.default_rng(0))
+    assert np.array_equal(target(after), target(before))
+    assert telling(shortcut(after), answer(after)) == pytest.approx(telling(shortcut(before), answer(before)), abs=0.01)
+    if name in ("shuffle_relations", "replace_images"):  # What is in view no longer belongs to the answer.
+        assert (
+            np.mean([a == b for a, b in zip(map(str, evidence(after)), map(str, evidence(before)), strict=True)]) < 0.05
+        )
+    else:
+        assert telling(evidence(after), answer(after)) < telling(evidence(before), answer(before)) - 0.1

@@ -1,0 +1,117 @@
+"""One set of properties for every objective."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from audit.data.arrays import NONE
+from audit.data.corpus import Budget, Corpus, Examples, Role
+from audit.data.vocabulary import BOS, EOS, Symbols
+from audit.lab import incentives
+from audit.lab.arm import Shape, Training
+from audit.lab.net.leakage import leaks
+from audit.lab.net.model import Model
+from audit.lab.net.reading import LabReader
+from audit.lab.objectives import OBJECTIVES, build_objective
+from audit.lab.objectives.base import Draw
+from audit.lab.recipes import with_recipe
+
+VOCABULARY = Symbols([f"w{n}" for n in range(30)], sentinels=8)
+UL2 = [
+    {"objective": "span"},
+    {"objective": "span", "settings": {"rate": 0.5, "mean_length": 8}},
+    {"objective": "prefix"},
+]
+CASES = {
+    "causal": ("causal", {}, {"target_density": 1, "right_context": 0}),
+    "masked": ("masked", {}, {"target_density": 0.15}),
+    "uniform": ("masked", {"mask_rate": "uniform"}, {"target_density": 0.5}),
+    "bert": ("masked", {"mask_rate": 0.3, "replacement": "bert"}, {"corruption_rate": 0.3}),
+    "span": ("span", {}, {"target_density": 0.15, "mean_span_length": 3}),
+    "long spans": (
+        "span",
+        {"rate": 0.4, "mean_length": 6, "sentinels": "shared"},
+        {"corruption_rate": 0.4, "mean_span_length": 6},
+    ),
+    "causal spans": ("span", {"context": "left_to_right", "rate": 0.9, "mean_length": 1}, {"target_density": 0.9}),
+    "replaced_token": ("replaced_token", {}, {"target_density": 1, "corruption_rate": 0.15, "comparison_set": 2}),
+    "prefix": ("prefix", {}, {"target_density": 0.5, "right_context": 0}),
+    "ul2": ("mixture", {"parts": UL2, "by": "sampling"}, {"target_density": (0.15 + 0.5 + 0.5) / 3}),
+    "mixture": ("mixture", {"parts": [{"objective": "causal"}, {"objective": "masked"}]}, {"target_density": 0.575}),
+    "schedule": ("schedule", {"parts": [{"objective": "causal"}, {"objective": "masked"}]}, {"target_density": 0.15}),
+    "contrastive": ("contrastive", {}, {"negatives_per_pair": 599, "false_negative_rate": 0.25}),
+    "hard negatives": ("contrastive", {"hard_negatives": True}, {"negatives_per_pair": 1199}),
+    "captioning": ("captioning", {}, {"target_density": 1, "image_context": 1}),
+    "masked_multimodal": ("masked_multimodal", {}, {"target_density": 0.15, "image_context": 1}),
+}
+
+
+def made(case, lengths, seed=0):
+    name, options, _ = CASES[case]
+    kind, rng = "images" if name in OBJECTIVES.fitting("images")[:3] else "text", np.random.default_rng(seed)
+    rows = [[BOS, *rng.integers(5, 35, n), EOS] for n in lengths]
+    roles = [[Role.FRAME, *[Role.PROMPT] * n, Role.FRAME] for n in lengths]
+    examples = Examples.of(rows, roles, pictures=np.arange(len(rows)) % 4 if kind == "images" else None)
+    pixels = rng.integers(0, 255, (4, 8, 8, 3), np.uint8) if kind == "images" else None
+    corpus = Corpus(kind, "", VOCABULARY, Budget(1, 1, 1), examples, pixels=pixels)
+    return (
+        build_objective(name, options, kind),
+        corpus,
+        Shape(2, 16, 2, VOCABULARY.size, corpus.longest, patch_values=12 * (kind == "images")),
+    )
+
+
+def terms_of(objective, corpus, seed=0):
+    return objective.terms(corpus.train, Draw(np.random.default_rng(seed), VOCABULARY))
+
+
+def test_every_objective_has_a_case():
+    assert {name for name, _, _ in CASES.values()} == set(OBJECTIVES.built_in)
+
+
+@pytest.mark.parametrize("case", CASES)
+@settings(max_examples=15)
+@given(lengths=st.lists(st.integers(1, 25), min_size=4, max_size=8), seed=st.integers(0, 99))
+def test_targets_are_aligned_never_padding_and_repeatable(case, lengths, seed):
+    objective, corpus, _ = made(case, lengths, seed)
+    for term, again in zip(terms_of(objective, corpus, seed), terms_of(objective, corpus, seed), strict=True):
+        batch, tokens = term.batch, term.examples.tokens
+        assert np.array_equal(batch.inputs, again.batch.inputs) and np.array_equal(batch.targets, again.batch.targets)
+        assert (batch.targets[batch.inputs == NONE] == NONE).all()
+        real = batch.inputs != NONE
+        assert not (batch.visible & real[:, :, None] & ~real[:, None]).any()
+        if batch.loss != "contrast":
+            known = batch.target_origin != NONE
+            assert known.any(1).all()
+            assert (np.take_along_axis(tokens, batch.target_origin, 1) == batch.targets)[known].all()
+
+
+@pytest.mark.parametrize(
+    ("case", "backbone"),
+    [*((case, "stack") for case in CASES), ("span", "encoder_decoder"), ("prefix", "encoder_decoder")],
+)
+def test_nothing_leaks(case, backbone):
+    objective, corpus, shape = made(case, [1, 2, 5, 9, 14, 20])
+    training = Training(objective, replace(shape, backbone=backbone), 1, 8, 0.01)
+    reader = LabReader(Model.fresh(training.shape, [0], "cpu", detector=True).one(0), training, corpus)
+    tested, findings = leaks(reader, objective, corpus.train, 0, 1.0)
+    assert tested > 50 and findings == []
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_what_is_measured_is_what_was_configured(case):
+    objective, corpus, shape = made(case, [60] * 600)
+    measured = incentives.vector(
+        incentives.total(incentives.count(term, shape, None) for term in terms_of(objective, corpus))
+    )
+    assert {name: measured[name] for name in CASES[case][2]} == pytest.approx(CASES[case][2], rel=0.06)
+
+
+def test_recipes_keep_entities_whole():
+    roles = [Role.FRAME, Role.SUBJECT, Role.SUBJECT, Role.RELATION, Role.OBJECT, Role.OBJECT, Role.FRAME]
+    fact = Examples.of([[BOS, 5, 6, 7, 8, 9, EOS]], [roles])
+    assert with_recipe(fact, "reversal").tokens[1:, 1:-1].tolist() == [[8, 9, 7, 5, 6]]
+    assert with_recipe(fact, "identity_bridge").tokens[1:, 1:-1].tolist() == [[5, 6, 7, 5, 6], [8, 9, 7, 8, 9]]

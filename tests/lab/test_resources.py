@@ -1,0 +1,88 @@
+"""The cache, workers and clusters change the time that a run takes, and nothing else."""
+
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import pytest
+from helpers import ROOT, SMALL, command, executed, values, write_card
+
+import audit
+from audit.lab import cache, workers
+
+
+@pytest.fixture
+def trained(tmp_path, monkeypatch):
+    """The seeds of each unit that is trained, with an empty cache."""
+    monkeypatch.setenv("AUDIT_CACHE", str(tmp_path / "cache"))
+    units, work = [], workers.work
+    monkeypatch.setattr(workers, "work", lambda unit, advance: units.append(list(unit.corpora)) or work(unit, advance))
+    return units
+
+
+def card(folder, **changes):
+    return write_card(folder, SMALL, **{"lab__updates": 12} | changes)
+
+
+def test_only_what_changed_is_trained_again(tmp_path, trained):
+    first = executed(card(tmp_path))
+    assert trained == [[0, 1, 2]] * 2
+    again = executed(card(tmp_path, stop_rule__min_gain=0.5, title="Other words"))
+    assert len(trained) == 2 and again["measurements"] == first["measurements"]
+    assert again["evidence"]["arms"]["rival"]["reused"] == [0, 1, 2]
+    executed(card(tmp_path, lab__seeds=4))
+    assert trained[2:] == [[3]] * 2
+    executed(card(tmp_path, incentive_vector__settings={"mask_rate": 0.5}))
+    assert trained[4:] == [[0, 1, 2]]
+
+
+def test_a_damaged_entry_is_trained_again_and_the_cache_can_be_cleared(tmp_path, trained):
+    first = executed(card(tmp_path))
+    entry = max(cache.entries(), key=lambda path: path.stat().st_size)
+    entry.write_bytes(entry.read_bytes().replace(b'"finite": true', b'"finite": false'))
+    assert executed(card(tmp_path))["measurements"] == first["measurements"]
+    assert [len(seeds) for seeds in trained[2:]] == [1]
+    assert command("cache", "--clear") == 0 and cache.entries() == []
+
+
+def test_an_interrupted_run_resumes(tmp_path, trained, monkeypatch):
+    counting = workers.work
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(workers, "work", lambda unit, advance: sys.exit() if trained else counting(unit, advance))
+        executed(card(tmp_path))
+    executed(card(tmp_path))
+    assert len(trained) == 2
+
+
+@pytest.mark.parametrize("objective", ["masked", "span"])
+def test_a_seed_does_not_depend_on_its_neighbours_or_on_workers(tmp_path, objective):
+    def losses(seeds, jobs):
+        path = card(tmp_path, lab__seeds=seeds, incentive_vector={"objective": objective})
+        results = audit.execute(path, jobs=jobs, cache=False).to_dict()
+        return [arm["learning"][-1] for arm in results["evidence"]["arms"].values()], values(
+            results, "rival", "relation_cloze"
+        )[-1]
+
+    assert losses([2], 1) == losses([0, 1, 2], 2)
+
+
+def test_an_absent_device_is_bad_input(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    assert command("run", card(tmp_path), "--device", "cuda", "--out", tmp_path / "out") == 2
+    assert "--device cpu" in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+def test_a_ray_cluster_gives_the_local_measurements_though_a_worker_dies(tmp_path):
+    """In a network namespace that has only loopback, so that the cluster can reach nothing else."""
+    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    if (
+        not (find_spec("ray") and shutil.which("unshare"))
+        or subprocess.run([*isolated, "true"], check=False).returncode
+    ):
+        pytest.skip("needs ray, unshare and ip")
+    script = [sys.executable, str(ROOT / "tests/lab/on_ray.py"), str(card(tmp_path, lab__updates=60, lab__seeds=4))]
+    done = subprocess.run([*isolated, *script], capture_output=True, text=True, timeout=280, check=False)
+    assert done.stdout.splitlines()[-1:] == ["killed 1 worker on 2 nodes; measurements equal: True"], done.stderr[
+        -2000:
+    ]

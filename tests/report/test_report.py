@@ -1,0 +1,179 @@
+import csv
+import html
+import json
+import re
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+from helpers import IMPORTED, STORED_RUN, changed, command, imported_card, results_of, run_imported, write_card
+from jinja2 import UndefinedError
+from PIL import Image
+from pypdf import PdfReader
+
+import audit
+from audit.report import document
+from audit.report.pages import Look, to_pdf
+from audit.results import read_results
+
+AWKWARD = ["<script>x</script>", "{{ 7*7 }}", "$$ a $", "=1+1", "../x", "Größe", "日本語"]
+
+
+def pages(path):
+    return [" ".join(page.extract_text().split()) for page in PdfReader(path).pages]
+
+
+def visible(path):
+    return " ".join(
+        html.unescape(re.sub(r"<style>.*?</style>|<[^>]*>", " ", path.read_text("utf-8"), flags=re.DOTALL)).split()
+    )
+
+
+@pytest.fixture(scope="module")
+def rendered(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rendered")
+    before = {path: path.read_bytes() for path in STORED_RUN.iterdir()}
+    assert command("render", STORED_RUN, "--to", folder) == 0
+    assert {path: path.read_bytes() for path in STORED_RUN.iterdir()} == before
+    return folder
+
+
+def test_page_one_of_the_stored_format_1_run_stands_alone(rendered):
+    text, results = pages(rendered / "report.pdf"), results_of(STORED_RUN)
+    for words in (
+        "PASS: adopt the candidate",
+        "Built-in world",
+        "rescoring rival would erase the lead",
+        *results["caveats"],
+    ):
+        assert words in text[0]
+    assert "Cost pass" in text[0] and "Contents" in text[1]
+    assert all(f"page {n} of {len(text)}" in page and STORED_RUN.name in page for n, page in enumerate(text, 1))
+
+
+def test_the_pdf_has_bookmarks_metadata_and_only_vector_plots(rendered):
+    reader = PdfReader(rendered / "report.pdf")
+    assert reader.metadata.title.startswith("PASS: ") and "7. The stop rule" in str(reader.outline)
+    assert not any(page.images for page in reader.pages)
+
+
+def test_html_and_pdf_carry_the_same_figures(rendered):
+    def figures(text):
+        return set(re.findall(r"\d\.\d{3}\b", text))
+
+    assert figures(visible(rendered / "report.html")) == figures(" ".join(pages(rendered / "report.pdf"))) != set()
+
+
+def test_users_text_stays_text_everywhere(tmp_path):
+    line = " ".join(AWKWARD)
+    with (tmp_path / "runs.csv").open("w", encoding="utf-8", newline="") as stream:
+        rows = [
+            [arm, seed, name, seed / 100 + (arm == "rival")]
+            for arm in ("candidate", "rival")
+            for seed in range(3)
+            for name in AWKWARD
+        ]
+        csv.writer(stream).writerows([["arm", "seed", "measure", "value"], *rows])
+    card = changed(
+        IMPORTED,
+        title=line,
+        shortcut_control=None,
+        waive={"shortcut_control": line},
+        required_conditional__probe=AWKWARD[2],
+    )
+    path = write_card(
+        tmp_path, card, measures={name: {"better": "lower"} for name in AWKWARD}, incentive_vector__name="_$x$"
+    )
+    exports = [part for kind in ("junit", "markdown", "csv") for part in (f"--{kind}", tmp_path / kind)]
+    assert command("run", path, "--out", tmp_path / "out", *exports) == 0
+    [run] = (tmp_path / "out/imported").iterdir()
+    source = (run / "report.html").read_text("utf-8")
+    plots = html.unescape(" ".join(re.findall(r"<svg.*?</svg>", source, re.DOTALL)))
+    assert (
+        "<script" not in source
+        and line in visible(run / "report.html")
+        and line in visible(tmp_path / "out/index.html")
+    )
+    assert all(text in plots for text in [*AWKWARD, "_$x$"])
+    assert all(text in pages(run / "report.pdf")[0] for text in AWKWARD[: None if shutil.which("chromium") else -1])
+    assert ElementTree.parse(tmp_path / "junit").find("testsuite").get("name") == line
+    markdown = (tmp_path / "markdown").read_text("utf-8")
+    assert "<script>" not in markdown and line in markdown.replace("\\", "")
+    with (tmp_path / "csv").open(encoding="utf-8") as stream:
+        assert {row["measure"] for row in csv.DictReader(stream)} == {*AWKWARD, "'=1+1"} - {"=1+1"}
+
+
+def test_exports_carry_caveats_and_the_csv_reads_back(tmp_path, quick_reports):
+    result = run_imported(tmp_path, stop_rule__min_gain=0.19)
+    assert (
+        command(
+            "export",
+            result.run,
+            "--junit",
+            tmp_path / "j.xml",
+            "--markdown",
+            tmp_path / "s.md",
+            "--csv",
+            tmp_path / "runs.csv",
+        )
+        == 0
+    )
+    suite = ElementTree.parse(tmp_path / "j.xml").find("testsuite")
+    assert suite.get("failures") == "1" and all(text in suite.find("system-out").text for text in result.caveats)
+    assert all(text in (tmp_path / "s.md").read_text("utf-8") for text in result.caveats)
+    assert audit.execute(tmp_path / "card.yaml").to_dict()["measurements"] == result.to_dict()["measurements"]
+
+
+def test_a_team_sets_name_logo_paper_and_a_template(tmp_path):
+    Image.new("RGB", (40, 20), "red").save(tmp_path / "logo.png")
+    (tmp_path / "own/report").mkdir(parents=True)
+    (tmp_path / "own/report/sign_off.html").write_text("<p>Countersigned for {{ card.id }}</p>")
+    look = [
+        "--team",
+        "Search team",
+        "--logo",
+        tmp_path / "logo.png",
+        "--templates",
+        tmp_path / "own",
+        "--paper",
+        "Letter",
+    ]
+    assert command("render", STORED_RUN, "--to", tmp_path, *look) == 0
+    first, text = PdfReader(tmp_path / "report.pdf").pages[0], " ".join(pages(tmp_path / "report.pdf"))
+    assert (first.mediabox.width, len(first.images)) == (612, 1)
+    assert "Search team" in text and "Countersigned for reverse-lookup" in text
+
+
+def test_the_pdf_step_reads_no_file(tmp_path):
+    Image.new("RGB", (4, 4)).save(tmp_path / "private.png")
+    with pytest.raises(BaseException, match=r"private\.png"):
+        to_pdf(f'<img src="{(tmp_path / "private.png").as_uri()}">')
+
+
+def test_a_missing_figure_is_an_error(monkeypatch):
+    monkeypatch.setattr(document, "figures", lambda results, card: {"gradients": {}})
+    with pytest.raises(UndefinedError):
+        document.report_html(read_results(STORED_RUN), Look())
+
+
+def test_a_huge_card_keeps_its_page_small(tmp_path):
+    runs = {
+        (arm, f"m{n}", ""): [seed / 1000 + n + (arm == "candidate") for seed in range(100)]
+        for arm in ("candidate", "rival")
+        for n in range(200)
+    }
+    measures = {f"m{n}": {"better": "higher"} for n in range(200)}
+    changes = {"required_conditional__probe": "m0", "shortcut_control": None, "waive": {"shortcut_control": "None."}}
+    page = audit.execute(imported_card(tmp_path, runs, measures=measures, **changes))._repr_html_()
+    assert len(html.unescape(page).encode()) < 1_500_000 and "m199" in page
+
+
+def test_a_review_takes_the_worst_verdict_and_lists_waivers(tmp_path, quick_reports):
+    run_imported(tmp_path, id="first", waive={"match": "Other clusters."})
+    options = ["--out", tmp_path / "reports", "--to", tmp_path]
+    second = run_imported(tmp_path, id="second", stop_rule__min_gain=0.5).run
+    assert command("review", *options) == 1
+    text = pages(tmp_path / "review.pdf")
+    assert "1 of 2 decisions passed" in text[0] and "Other clusters." in text[0] and second.name in text[2]
+    (second / "results.json").write_text(json.dumps(results_of(second) | {"verdict": "PASS"}))
+    assert command("review", "second", *options) == 4

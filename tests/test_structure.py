@@ -1,0 +1,81 @@
+import ast
+import re
+import shlex
+
+import pytest
+import typer
+from helpers import EXAMPLE, ROOT, STORED_RUN, imported_card, python, write_card
+
+import audit
+from audit import plugin
+from audit.cli import app
+from scripts.write_reference import generated
+
+LAYERS = [
+    "card",
+    "data",
+    "lab",
+    "evidence",
+    "verdict",
+    "results",
+    "report",
+    "archive",
+    "study",
+    "conclude",
+    "pipeline",
+    "api",
+    "cli",
+]
+DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield from (
+                f"{node.module}.{name.name}" if isinstance(node, ast.ImportFrom) else name.name for name in node.names
+            )
+
+
+def test_imports_run_one_way_and_torch_stays_in_its_folders():
+    for path in (ROOT / "audit").rglob("*.py"):
+        place = path.relative_to(ROOT / "audit").with_suffix("")
+        for top, below, *_ in (f"{name}.".split(".") for name in imports(path)):
+            if top == "audit" and below in LAYERS and place.parts[0] in LAYERS:
+                assert LAYERS.index(below) <= LAYERS.index(place.parts[0]), path
+            if top == "torch":
+                assert place.as_posix().startswith(("lab/net/", "lab/machine", "evidence/checkpoints/")), path
+
+
+def test_checking_judging_rendering_and_verifying_need_no_torch(tmp_path):
+    (tmp_path / "lab").mkdir()
+    commands = [
+        ["check", write_card(tmp_path / "lab", EXAMPLE)],
+        ["run", imported_card(tmp_path)],
+        ["render", STORED_RUN],
+        ["verify"],
+    ]
+    code = (
+        "import sys; from audit.cli import app\nfor c in {}: assert not app(c, "
+        "standalone_mode=False)\nassert 'torch' not in sys.modules"
+    )
+    done = python(code.format([list(map(str, each)) for each in commands]), cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("path", generated(), ids=lambda path: path.name)
+def test_generated_files_are_current(path):
+    assert path.read_text("utf-8") == generated()[path], "run scripts/write_reference.py"
+
+
+def test_the_docs_name_the_whole_public_surface_and_nothing_else():
+    text, commands = "\n".join(path.read_text("utf-8") for path in DOCS), typer.main.get_command(app).commands
+    assert [name for name in (*audit.__all__, *plugin.__all__) if not re.search(rf"`(audit\.)?{name}\b", text)] == []
+    options = {
+        name: {flag for parameter in entry.params for flag in parameter.opts if flag[0] == "-"}
+        for name, entry in commands.items()
+    }
+    assert [word for name in commands for word in (f"audit {name}", *options[name]) if word not in text] == []
+    for line in re.findall(r"(?m)^(?:scripts/)?audit (.*)$", text):
+        name, *words = shlex.split(line, comments=True)
+        assert {word for word in words if word.startswith("--")} <= options[name], line
