@@ -11,6 +11,8 @@ from audit import limits
 from audit.errors import InputError, Key, Problem
 from audit.textfile import decode, read_bytes
 
+_TOO_DEEP = f"the card is nested deeper than the limit of {limits.CARD_DEPTH} levels."
+
 
 @dataclass
 class Document:
@@ -55,6 +57,8 @@ def _syntax_problem(error: yaml.MarkedYAMLError, document: Document) -> Problem:
     line = "".join(document.text.split("\n")[number : number + 1])
     if "\t" in line[: len(line) - len(line.lstrip())]:
         return Problem("this line is indented with a tab. Use spaces.", document.path, number + 1)
+    if "nesting depth" in (error.problem or ""):  # The parser looks ahead, and may reach its own limit first.
+        return Problem(_TOO_DEEP, document.path, number + 1)
     begun = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
     fix = "Check the indentation and brackets, and put quotes around text that holds ': ' or starts with a symbol."
     return Problem(f"not valid YAML: {error.problem}{begun}. {fix}", document.path, number + 1)
@@ -89,7 +93,7 @@ class _Builder:
         self.values += 1
         self.characters += len(value) if isinstance(value, str) else 0
         if depth > limits.CARD_DEPTH:
-            raise self.refuse(f"the card is nested deeper than the limit of {limits.CARD_DEPTH} levels.", event)
+            raise self.refuse(_TOO_DEEP, event)
         if self.values > limits.CARD_VALUES or self.characters > limits.CARD_BYTES:
             limit = f"{limits.CARD_VALUES:,} values and {limits.CARD_BYTES:,} characters"
             raise self.refuse(f"with its aliases expanded, the card passes the limit of {limit}.", event)

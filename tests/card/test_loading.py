@@ -114,7 +114,6 @@ def test_broken_or_oversized_yaml_is_refused(tmp_path, text, cause):
             {
                 "lab__model": {"width": 2048, "layers": 8},
                 "lab__batch_size": 16_000,
-                "lab__data": {"world": "summaries"},
             },
             "memory limit",
         ),

@@ -38,8 +38,10 @@ def bag(examples):
     return np.sort(examples.tokens, 1).tolist()
 
 
-def third(examples):
-    return examples.tokens[:, 3]
+def before_the_fault(examples):
+    """The word before `fails` or a symptom: in a ticket, the faulty device."""
+    fault = np.isin(examples.tokens, [*range(29, 41), 54]).argmax(1)
+    return examples.tokens[np.arange(len(fault)), fault - 1]
 
 
 # control: world, probe, the answer, the evidence that goes, and a shortcut that stays
@@ -60,8 +62,8 @@ CASES = {
         lambda e: e.tokens[:, [1, 3]].tolist(),
         lambda e: e.tokens[:, 4],
     ),
-    "shuffle_word_order": ("tickets", "frozen_probe", labels, third, bag),
-    "shuffle_labels": ("tickets", "frozen_probe", labels, third, lambda e: np.zeros(len(e))),
+    "shuffle_word_order": ("tickets", "frozen_probe", labels, before_the_fault, bag),
+    "shuffle_labels": ("tickets", "frozen_probe", labels, before_the_fault, lambda e: np.zeros(len(e))),
     "replace_images": ("forms", "retrieval", labels, lambda e: e.pictures, second),
     "generic_captions": ("forms", "retrieval", labels, second, lambda e: (e.tokens == 5).any(1)),
 }

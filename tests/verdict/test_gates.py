@@ -52,7 +52,7 @@ def test_intervals_are_students_and_welchs(paired):
 
 
 def test_items_widen_an_interval_that_seeds_alone_would_pass():
-    evidence = evidence_of([0.8, 0.801, 0.799], [0.65, 0.651, 0.649], True)
+    evidence = evidence_of([0.8, 0.801, 0.799], [0.651, 0.65, 0.649], True)
     assert judge(CARD, evidence).verdict == "PASS"
     evidence.items = {
         ("candidate", "accuracy", None): np.arange(40) < 32,
