@@ -10,8 +10,10 @@ def number(value: float | None, signed: bool = False) -> str:
     sign, size = "+" if signed and value else "", abs(value)
     if size == 0 or 0.01 <= size < 100:
         text = f"{value + 0.0:{sign}.3f}"
+    elif 100 <= size < 1e7:
+        text = f"{value:{sign},.{1 if size < 1000 else 0}f}"
     else:
-        text = f"{value:{sign},.0f}" if 100 <= size < 1e7 else f"{value:{sign}.3g}"
+        text = f"{value:{sign}.{2 if size < 1 else 3}g}"
     return text.replace("-", "−", 1) if value < 0 else text
 
 

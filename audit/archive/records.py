@@ -5,6 +5,7 @@ rewritten, so two branches that each add records merge without conflict, and the
 """
 
 import json
+import re
 import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -16,6 +17,7 @@ from audit import fingerprint
 FORMAT = 1
 MANIFEST = "manifest.json"
 LEDGER = ".ledger"
+_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{8}")
 Record = dict[str, Any]
 
 
@@ -56,7 +58,8 @@ class Chain:
     def read(cls, folder: Path) -> "Chain":
         records, damaged, present = {}, [], set()
         for entry in sorted(folder.glob("[!.]*")):
-            if entry.is_dir() or entry.name.endswith((".registration.json", ".decision.json", ".completion.json")):
+            is_run = entry.is_dir() and (_NAME.fullmatch(entry.name) or (entry / MANIFEST).exists())
+            if is_run or entry.name.endswith((".registration.json", ".decision.json", ".completion.json")):
                 path = entry / MANIFEST if entry.is_dir() else entry
                 present.add(entry.name)
                 if record := read_record(path):

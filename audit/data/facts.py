@@ -9,9 +9,10 @@ import numpy as np
 from audit import limits
 from audit.data.corpus import Budget, Corpus, Examples, Role
 from audit.data.numbers import read_weights
-from audit.data.table import read_table
+from audit.data.table import Row, read_table
 from audit.data.vocabulary import BOS, EOS, SPECIALS, Symbols
 from audit.errors import InputError, Problem
+from audit.wording import counted
 
 Fact = tuple[str, str, str]
 COLUMNS = ("subject", "relation", "object")
@@ -43,18 +44,29 @@ def _budget(facts: int) -> Budget:
     return Budget(max(350, 50 * -(-facts * 140 // batch_size // 50)), batch_size, 1e-2, 48 if facts <= 1500 else 96)
 
 
-def read_fact_rows(path: Path, columns: Mapping[str, str]) -> tuple[dict[Fact, float | None], int]:
-    """Each distinct fact with its weight, sorted so that the order of rows never matters, and the count of repeats."""
-    table = read_table(path, COLUMNS, ["weight"] if "weight" in columns else [], columns)
+def read_fact_rows(path: Path, columns: Mapping[str, str]) -> tuple[dict[Fact, float | None], list[str]]:
+    """Each distinct fact with its weight, sorted so that the order of rows never matters, and what was left out.
+
+    A table with a row for each subject has no relation column: the column that is mapped to `object` names the
+    relation, and a blank in it means that there is no such fact.
+    """
+    required = ("subject", "object") if "object" in columns else COLUMNS
+    table, notes = read_table(path, required, ["relation", *["weight"] * ("weight" in columns)], columns), []
+    if "relation" not in table.columns:
+        filled = [Row(row.line, row.cells | {"relation": columns["object"]}) for row in table.rows if row["object"]]
+        notes += [f"Rows with no {columns['object']}: {len(table.rows) - len(filled):,}."] * (
+            len(filled) < len(table.rows)
+        )
+        table = replace(table, rows=filled)
     table.require(*COLUMNS)
     weights: Sequence[float | None] = read_weights(table) or [None] * len(table.rows)
     triples = [(row["subject"], row["relation"], row["object"]) for row in table.rows]
     facts = dict(sorted(zip(triples, weights, strict=True)))
-    return facts, len(table.rows) - len(facts)
+    return facts, notes + [f"Repeated rows counted once: {len(triples) - len(facts):,}."] * (len(facts) < len(triples))
 
 
 def read_facts(path: Path, test_path: Path | None, columns: Mapping[str, str]) -> Corpus:
-    facts, repeats = read_fact_rows(path, columns)
+    facts, notes = read_fact_rows(path, columns)
     test = read_fact_rows(test_path, columns)[0] if test_path else {}
     train = [fact for fact in facts if fact not in test]
     if len(train) < FEWEST:
@@ -62,12 +74,13 @@ def read_facts(path: Path, test_path: Path | None, columns: Mapping[str, str]) -
             Problem(f"{len(train)} distinct facts are left to train on; at least {FEWEST} are needed.", path, 1)
         )
     relations = len({relation for _, relation, _ in train})
-    corpus = fact_corpus(train, f"{len(train):,} facts in {relations:,} relations from {path.name}", list(test))
+    corpus = fact_corpus(
+        train, f"{len(train):,} facts in {counted(relations, 'relation')} from {path.name}", list(test)
+    )
     if corpus.vocabulary.size > limits.VOCABULARY:
         raise InputError(Problem(f"there are more entities than the limit of {limits.VOCABULARY:,}.", path, 1))
     if "weight" in columns:
         corpus = replace(corpus, train=replace(corpus.train, weights=np.array([facts[f] for f in train], np.float32)))
-    notes = [f"Repeated rows counted once: {repeats:,}."] if repeats else []
     if test:
         notes.append(f"Copies of test items dropped from training: {len(facts) - len(train):,}.")
     return replace(corpus, notes=notes)

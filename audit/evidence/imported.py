@@ -24,7 +24,8 @@ _SUMMARY = re.compile(
 
 
 def is_summary(seed: str) -> bool:
-    return bool(_SUMMARY.search(seed.casefold().replace("_", " ")))
+    """A label with a number in it is a run, whatever else it says: a run is never left out."""
+    return not re.search(r"\d", seed) and bool(_SUMMARY.search(seed.casefold().replace("_", " ")))
 
 
 def direction_missing(name: str, key: Key) -> Problem:
@@ -35,8 +36,8 @@ def direction_missing(name: str, key: Key) -> Problem:
 def imported_info(card: Card, name: str) -> MeasureInfo:
     measure = card.measures.get(name)
     if measure is None:
-        return MeasureInfo(unit="as in the file", better=None)
-    return MeasureInfo(unit=measure.unit or "as in the file", better=measure.better, generated=measure.generated)
+        return MeasureInfo(unit="the file's own unit", better=None)
+    return MeasureInfo(unit=measure.unit or "the file's own unit", better=measure.better, generated=measure.generated)
 
 
 def table_evidence(card: Card, results: Results, path: Path) -> Evidence:
@@ -44,6 +45,7 @@ def table_evidence(card: Card, results: Results, path: Path) -> Evidence:
     summaries = [row for row in table.rows if is_summary(row["seed"]) or (not row["seed"] and is_summary(row["arm"]))]
     lines = {row.line for row in summaries}
     cells = [cell for cell in cells if cell[0].line not in lines]
+    _refuse_odd_labels(table, [row for row in table.rows if row.line not in lines])
     values = _values(card, table, cells)
     seeds = {arm: {seed for (name, seed, _, _) in values if name == arm} for arm in card.arms}
     if results.paired:
@@ -77,6 +79,14 @@ def table_evidence(card: Card, results: Results, path: Path) -> Evidence:
         diverged=list(dict.fromkeys(broken)),
         notes=[f"Summary rows left out, on lines {listing(sorted(lines))}."] if lines else [],
     )
+
+
+def _refuse_odd_labels(table: Table, rows: list[Row]) -> None:
+    """Among numbered runs, a label without a number may be a summary that this reader has no word for."""
+    odd = [row for row in rows if row["seed"] and not re.search(r"\d", row["seed"])]
+    if 0 < len(odd) < len(rows) / 2:
+        fix = "Give it a number if it is a run, and remove the row if it is a summary."
+        raise InputError(*(table.problem(row, f"the seed '{row['seed'][:40]}' has no number. {fix}") for row in odd))
 
 
 def _decisive(card: Card) -> list[tuple[str, str | None]]:

@@ -42,7 +42,9 @@ def layouts(training: Training, corpus: Corpus) -> list[dict[str, Any]]:
         batch = member.batch(example, Draw(np.random.default_rng(0), corpus.vocabulary))
         length = int((batch.inputs[0] != NONE).sum())
         targets = ["" if token == NONE else name(token) for token in batch.targets[0, :length]]
-        if batch.loss == "detect":
+        if batch.loss == "contrast":
+            targets = ["vector"] * length  # Every position is pooled into the caption's vector.
+        elif batch.loss == "detect":
             targets = [
                 "replaced" if target else "kept" if real else ""
                 for target, real in zip(targets, example.content[0], strict=True)

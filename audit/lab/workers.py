@@ -1,6 +1,7 @@
 """Where units run: in this process, in worker processes, or on a Ray cluster."""
 
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -64,6 +65,7 @@ _queue: Any = None  # in a worker: where its progress goes
 def _start_worker(queue: Any, parent: int) -> None:
     global _queue
     _queue = queue
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent gets Ctrl-C too, and ends its workers.
 
     def leave_with_parent() -> None:
         while os.getppid() == parent:

@@ -11,6 +11,8 @@ from audit.results import Results
 from audit.verdict.comparison import Comparison
 from audit.wording import number, shorten
 
+_BACKING = {"facecolor": "white", "edgecolor": "none", "pad": 0.4, "alpha": 0.8}
+
 
 def _intervals(results: Results, rows: Sequence[tuple[str, Comparison]], height: float) -> tuple[Figure, Axes]:
     figure, [ax] = panels(1, 1, height)
@@ -22,7 +24,14 @@ def _intervals(results: Results, rows: Sequence[tuple[str, Comparison]], height:
             ax.text(0.5, place, "no value", transform=ax.get_yaxis_transform(), ha="center", va="center")
         else:
             ax.plot([found.gain], [place], markersize=6, markeredgecolor="white", **style)
-            ax.annotate(number(found.gain, True), (found.gain, place), (0, 6), textcoords="offset points", ha="center")
+            ax.annotate(
+                number(found.gain, True),
+                (found.gain, place),
+                (0, 6),
+                textcoords="offset points",
+                ha="center",
+                bbox=_BACKING,
+            )
     ax.axvline(0, color=GREY, linewidth=0.7)
     ax.set_yticks(range(len(rows)), [label for label, _ in rows])
     ax.set_ylim(len(rows) - 0.4, -0.8)
@@ -35,7 +44,7 @@ def _intervals(results: Results, rows: Sequence[tuple[str, Comparison]], height:
 
 
 def stop_rule_plot(results: Results, card: Card) -> Figure:
-    figure, ax = _intervals(results, [("mean gain", results.comparison)], 1.25)
+    figure, ax = _intervals(results, [("mean gain", results.comparison)], 1.45)
     least, evidence = card.stop_rule.min_gain, results.evidence
     if evidence.paired:
         sign = -1 if evidence.measures[card.deciding].better == "lower" else 1
@@ -59,7 +68,7 @@ def stop_rule_plot(results: Results, card: Card) -> Figure:
 def controls_plot(results: Results, card: Card) -> Figure:
     controlled = [found for found in results.comparisons if found.control]
     rows = [("no control", results.comparison), *((shorten(found.control, 32), found) for found in controlled)]
-    figure, ax = _intervals(results, rows, 0.85 + 0.3 * len(rows))
+    figure, ax = _intervals(results, rows, 0.9 + 0.34 * len(rows))
     for place, found in enumerate(controlled, 1):
         most = card.controls[found.control or ""].max_gain
         ax.plot(
@@ -77,7 +86,7 @@ def controls_plot(results: Results, card: Card) -> Figure:
 def arms_plot(results: Results, card: Card) -> Figure:
     shown = [results.comparison, *(found for found in results.comparisons if found.arm != CANDIDATE)][:24]
     figure, ax = _intervals(
-        results, [(arm_name(results, found.arm, 30), found) for found in shown], 0.85 + 0.3 * len(shown)
+        results, [(arm_name(results, found.arm, 30), found) for found in shown], 0.9 + 0.34 * len(shown)
     )
     ax.axvline(card.stop_rule.min_gain, color=INK, linestyle="--", linewidth=1, gid="required gain")
     legend(figure, [ax])

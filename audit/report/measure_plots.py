@@ -38,13 +38,14 @@ def _floors(results: Results, ax: Axes, measure: str, upright: bool = False) -> 
 
 def _unit(results: Results, measure: str) -> str:
     info = results.evidence.measures[measure]
-    return shorten(info.unit, 40) + (f"; {info.better} is better" if info.better else "")
+    joint = "\n" if len(info.unit) > 20 else "; "
+    return shorten(info.unit, 38) + (f"{joint}{info.better} is better" if info.better else "")
 
 
 def seeds_plot(results: Results, measures: Sequence[str]) -> Figure:
     evidence = results.evidence
     arms = [arm for arm in evidence.arms if any(evidence.values(arm, name) for name in measures)][:MOST_ARMS]
-    figure, axes = panels(len(measures), min(len(measures), 2), 0.9 + 0.22 * len(arms) + 0.25 * (len(measures) < 3))
+    figure, axes = panels(len(measures), min(len(measures), 2), 1.0 + 0.22 * len(arms) + 0.25 * (len(measures) < 3))
     for number, (ax, measure) in enumerate(zip(axes, measures, strict=True)):
         for place, arm in enumerate(arms):
             values = [value for value in evidence.values(arm, measure).values() if value is not None]

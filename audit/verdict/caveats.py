@@ -8,7 +8,7 @@ from audit.evidence.schema import Evidence
 from audit.verdict.comparison import Comparison, compare, difference
 from audit.verdict.intervals import collapse_bound
 from audit.verdict.judge import Judgement, judge
-from audit.wording import counted, listing, number
+from audit.wording import counted, listing, number, shorten
 
 FULL_RECALL = 0.9
 _SCOPE = {
@@ -61,7 +61,7 @@ def _other_readout(card: Card, evidence: Evidence, judgement: Judgement) -> Iter
 def _set_aside(card: Card, judgement: Judgement, found: Comparison) -> Iterator[str]:
     for family in dict.fromkeys(gate.family for gate in judgement.gates if gate.status == "waived"):
         failed = any(gate.family == family and gate.status == "fail" for gate in judgement.set_aside)
-        why = card.waive[family]
+        why = shorten(card.waive[family], 250)  # The gate has it in full.
         text = f"The {family} gate is waived{', and would have failed' * failed}: {why}{'.' * (why[-1] not in '.!?')}"
         if family == "match":
             text += " The difference cannot be laid to the objective alone."
@@ -129,7 +129,7 @@ def _training(card: Card, evidence: Evidence, found: Comparison) -> Iterator[str
 
 def _diagnosis(card: Card, evidence: Evidence, judgement: Judgement, found: Comparison) -> Iterator[str]:
     info = evidence.measures[card.deciding]
-    if "chance" not in info.floors or found.incomplete:
+    if "chance" not in info.floors or found.incomplete or evidence.unmentioned:
         return
     sign, chance = 1 if info.better == "higher" else -1, info.floors["chance"]
 
@@ -147,6 +147,15 @@ def _diagnosis(card: Card, evidence: Evidence, judgement: Judgement, found: Comp
         held = {gate.id.partition(":")[2] for gate in judgement.gates if gate.status == "pass"}
         for name in [name for name in card.controls if name not in held and min(above_chance(name)) > 0.8 * best]:
             yield f"Both arms still succeed under {name}: a proxy that they share carries the answer."
+    for arm, margin in zip(PAIR, above_chance(None), strict=True):
+        before = [
+            m.value for m in evidence.untrained if (m.arm, m.measure) == (arm, card.deciding) and m.value is not None
+        ]
+        if before and sign * (fmean(before) - chance) >= max(margin, 0.05):
+            yield (
+                f"On {card.deciding}, the {arm} does no better than its untrained model, "
+                f"which reaches {number(fmean(before))}."
+            )
     blind = [value for value in evidence.values("blind", card.deciding).values() if value is not None]
     if blind and sign * (fmean(blind) - chance) > max(best / 2, 0.05):
         yield (

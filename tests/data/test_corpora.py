@@ -36,6 +36,15 @@ def test_the_budget_grows_with_the_table_and_row_order_never_matters(tmp_path):
     assert facts(range(50)).fingerprint == facts([*reversed(range(50)), 3]).fingerprint
 
 
+def test_a_table_with_a_row_for_each_subject_needs_no_relation_column(tmp_path):
+    (tmp_path / "lands.csv").write_text(
+        "Name,Code\nNamibia,NA\nNowhere,\n" + "".join(f"l{n},00{n}\n" for n in range(6))
+    )
+    corpus = corpus_of(tmp_path, facts="lands.csv", columns={"subject": "Name", "object": "Code"})
+    assert texts(corpus, corpus.train)[:2] == ["Namibia Code NA clue:Code", "l0 Code 000 clue:Code"]
+    assert corpus.notes == ["Rows with no Code: 1."]
+
+
 def test_copies_of_test_items_are_dropped_and_counted(tmp_path):
     labelled_file(tmp_path, 100)
     (tmp_path / "test.csv").write_text(

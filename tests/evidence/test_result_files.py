@@ -37,6 +37,7 @@ def test_a_seed_that_one_paired_arm_lacks_is_shown(tmp_path):
     [
         ("rival,0,accuracy,,0.7", {}, "runs.csv:22: line 7 has the same"),
         ("rivl,9,accuracy,,0.7", {}, "runs.csv:22: the card has no arm 'rivl'. Did you mean 'rival'?"),
+        ("rival,Best,accuracy,,0.7", {}, "runs.csv:22: the seed 'Best' has no number"),
         ("rival,9,accuracy,,good", {}, "runs.csv:22: 'value' must be a number"),
         ("", {"measures": None}, "never guessed"),
         ("", {"shortcut_control": [{"control": "other", "max_gain": 0}]}, "under 'other'"),

@@ -6,6 +6,7 @@ from torch import nn
 from audit.data.arrays import NONE
 from audit.data.corpus import Examples, Role
 from audit.data.vocabulary import BOS, EOS, Symbols
+from audit.data.worlds import WORLDS
 from audit.lab.arm import Shape
 from audit.lab.net.losses import Prepared
 from audit.lab.net.model import Model
@@ -75,6 +76,18 @@ def test_loss_and_gradients_equal_those_of_a_plain_model(name, longest):
     torch.testing.assert_close(
         torch.autograd.grad(ours @ scale, weights), torch.autograd.grad(plain @ scale, weights), atol=2e-5, rtol=1e-3
     )
+
+
+@pytest.mark.parametrize("name", ["causal", "masked", "span", "replaced_token", "contrastive", "captioning"])
+def test_no_tensor_stays_behind_on_another_device(name):
+    """Meta tensors refuse to mix with CPU ones, as those of a GPU do."""
+    corpus = WORLDS["scenes" if name in ("contrastive", "captioning") else "facts"]().build(0)
+    shape = Shape(2, 16, 2, corpus.vocabulary.size, corpus.longest, patch_values=0 if corpus.pixels is None else 192)
+    model = Model.fresh(shape, [0, 1], "meta", detector=name == "replaced_token")
+    draws = [Draw(np.random.default_rng(seed), corpus.vocabulary) for seed in (0, 1)]
+    terms = [build_objective(name, {}, corpus.kind).terms(corpus.train[:8], draw)[0] for draw in draws]
+    loss = Prepared(terms, model.device, corpus.pixels).loss(model).trained
+    assert torch.autograd.grad(loss.sum(), model.weights["tokens"])[0].is_meta
 
 
 def test_the_optimiser_is_adamw():

@@ -1,5 +1,7 @@
 """Whole cards on text, cues and images."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import yaml
@@ -8,11 +10,13 @@ from helpers import ROOT, executed, gate, refusal, sentences, text_card, values,
 from audit.data.corpus import Role
 from audit.data.worlds import WORLDS
 from audit.lab.arm import Shape, Training
+from audit.lab.controls import CONTROLS
 from audit.lab.net.model import Model
 from audit.lab.net.reading import LabReader
 from audit.lab.objectives import build_objective
 from audit.lab.probes import PROBES
 from audit.lab.probes.choice import _rescored, with_answers
+from audit.plugin import Control, Probe, Score
 
 
 def starter(folder, name, **changes):
@@ -63,6 +67,34 @@ def test_replaced_token_pays_for_its_generator_and_cannot_write(tmp_path):
     arms = {"incentive_vector": {"objective": "replaced_token"}, "matched_rival": {"objective": "masked"}}
     assert executed(text_card(tmp_path, lab__seeds=1, **arms))["cost_ratio"] > 1.4
     assert "needs a model that writes" in refusal(text_card(tmp_path, "generation", **arms))
+
+
+class Opening(Probe):
+    """A team's own probe: the mean log-probability of a text's first token."""
+
+    kinds, interfaces, unit = ("labelled",), ("generate",), "nats"
+
+    def measure(self, reader, asking):
+        items = asking.alter(asking.corpus.asked)
+        return Score(reader.score(items.tokens, items.content & (items.content.cumsum(1) == 1)).sum(1))
+
+
+class Backwards(Control):
+    """A team's own control."""
+
+    def alter(self, examples, corpus, rng):
+        tokens = examples.tokens.copy()
+        tokens[examples.content] = tokens[examples.content][::-1]
+        return replace(examples, tokens=tokens)
+
+
+def test_a_teams_probe_and_control_run(tmp_path, monkeypatch):
+    monkeypatch.setitem(PROBES.built_in, "opening", [Opening])
+    monkeypatch.setitem(CONTROLS.built_in, "backwards", [Backwards])
+    controls = [{"control": name, "max_gain": 0} for name in ("backwards", "shuffle_relations")]
+    results = executed(text_card(tmp_path, "opening", shortcut_control=controls))
+    assert values(results, "rival", "opening", "backwards")[0] < -2 < -0.5 < values(results, "rival", "opening")[0]
+    assert values(results, "rival", "opening", "shuffle_relations") == values(results, "rival", "opening")
 
 
 def test_tagging_and_shuffled_labels(tmp_path):
