@@ -20,11 +20,11 @@ def read_bytes(path: Path, limit: int = limits.DATA_BYTES) -> bytes:
 
 
 def decode(data: bytes, path: Path) -> str:
-    """UTF-8, UTF-16 with a byte-order mark, or Windows-1252, with every line end as a line feed."""
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    """UTF-8, UTF-16 with a byte-order mark, or Windows-1252, with every line end a line feed and no no-break spaces."""
+    text = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if "\0" in text:
         raise InputError(Problem("this is not a text file. Save it as text (a table as CSV) in UTF-8.", path, 1))
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def read_text(path: Path) -> str:

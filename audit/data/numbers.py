@@ -5,6 +5,7 @@ One table uses one convention; where it is unclear, nothing is guessed.
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -24,7 +25,7 @@ _FORMS = {
 
 def read_numbers(table: Table, cells: Sequence[tuple[Row, str]]) -> list[float | None]:
     """The number in each (row, column): None where the cell is blank, NaN where it says that a run diverged."""
-    texts = [re.sub(r"\s", " ", row[column].lower().replace("−", "-")) for row, column in cells]
+    texts = [unicodedata.normalize("NFKC", row[column]).lower().replace("−", "-") for row, column in cells]
     marks = [{mark for mark, form in _FORMS.items() if form.fullmatch(text)} for text in texts]
     shown = {mark for fits in marks if len(fits) == 1 for mark in fits}
     mark = "," if shown == {","} else "."

@@ -5,6 +5,7 @@ import io
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -38,15 +39,31 @@ class Table:
         return Problem(message, self.path, row.line)
 
     def require(self, *columns: str) -> None:
-        """Refuse empty cells in these columns."""
+        """Refuse empty cells in these columns, and in a column of categories a rare other spelling of a common one."""
         empty = [(row, column) for row in self.rows for column in columns if not row[column]]
         if empty:
             raise InputError(*(self.problem(r, f"'{c}' is empty. Fill it in or remove the row.") for r, c in empty))
+        for column in [column for column in columns if column in ("relation", "label")]:
+            counts = Counter(row[column] for row in self.rows)
+            usual = {_plain(name): name for name, _ in reversed(counts.most_common())}
+            rare = [
+                (r, usual[_plain(r[column])])
+                for r in self.rows
+                if 4 * counts[r[column]] <= counts[usual[_plain(r[column])]]
+            ]
+            if rare:
+                raise InputError(
+                    *(self.problem(r, f"'{r[column]}' is '{name}' in most rows. Spell it one way.") for r, name in rare)
+                )
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
 
 
 def fold(name: str) -> str:
     """A name without regard to case, spacing or the joints between its words."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_-]+", "", _plain(name))
 
 
 def read_table(
@@ -111,6 +128,10 @@ def _records(text: str, separator: str, path: Path) -> Iterator[tuple[int, list[
 
 def _json_records(text: str, path: Path) -> Iterator[tuple[int, list[str]]]:
     objects, problems = [], []
+    if text.lstrip().startswith("["):
+        raise InputError(
+            Problem("this is one JSON list. JSON Lines has one object on each line, and no brackets.", path, 1)
+        )
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
@@ -126,7 +147,8 @@ def _json_records(text: str, path: Path) -> Iterator[tuple[int, list[str]]]:
     if problems:
         raise InputError(*problems)
     header = {folded: key for _, cells in objects for folded, (key, _) in cells.items()}
-    yield 1, list(header.values())
+    if header:
+        yield 1, list(header.values())
     for number, cells in objects:
         values = [cells[key][1] if key in cells else None for key in header]
         texts = ["" if v is None else v if isinstance(v, str) else json.dumps(v) for v in values]
@@ -144,6 +166,14 @@ def _header(records: Iterator[tuple[int, list[str]]], needed: Sequence[str], pat
     if not seen:
         raise InputError(Problem(f"the file is empty. It needs the columns {', '.join(needed)}.", path, 1))
     line, cells = max(seen, key=lambda row: (_found(row[1], needed), len(row[1])))
-    has, fix = [cell[:40] for cell in cells if cell], "Rename the column, or map it under 'columns' in the card."
+    has, fix = (
+        [cell[:40] for cell in cells if cell and not _found([cell], needed)],
+        "Rename the column, or map it under 'columns' in the card.",
+    )
     missing = [name for name in needed if not _found(cells, [name])]
-    raise InputError(*(Problem(f"there is no column '{n}'. {suggest(n, has)} {fix}", path, line) for n in missing))
+    raise InputError(
+        *(
+            Problem(f"there is no column '{n}'. {suggest(n, has) + ' ' if has else ''}{fix}", path, line)
+            for n in missing
+        )
+    )

@@ -11,6 +11,7 @@ from audit.verdict.judge import Judgement, judge
 from audit.wording import counted, listing, number, shorten
 
 FULL_RECALL = 0.9
+BARELY = 0.95  # of the loss without context
 _SCOPE = {
     "world": "Small models in a built-in world show a mechanism; they promise nothing about large models or real data.",
     "own_data": "Small models in a lab show a mechanism on this data; they promise nothing about large ones.",
@@ -121,6 +122,12 @@ def _training(card: Card, evidence: Evidence, found: Comparison) -> Iterator[str
                 "quarter of training. Another budget may decide otherwise."
             )
     for arm in PAIR:
+        shares = [s.loss / s.context_free for s in evidence.arms[arm].learning if s.loss and s.context_free]
+        if shares and BARELY < fmean(shares) < 1:
+            yield (
+                f"The {arm} has barely learned: its loss is only {1 - fmean(shares):.0%} "
+                "below that of a predictor that ignores context."
+            )
         # A fact can always be recalled; a caption may fit several images, so retrieval has no known ceiling.
         recalls = [s.recall for s in evidence.arms[arm].learning if s.recall is not None and s.probe != "retrieval"]
         if recalls and fmean(recalls) < FULL_RECALL:

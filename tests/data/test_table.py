@@ -15,6 +15,7 @@ VARIANTS = {
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "unicode text": SEMICOLONS.replace(";", "\t").encode("utf-16"),
     "semicolons": ("sep=;\n" + SEMICOLONS).encode(),
+    "no-break spaces": CLEAN.replace(" ", "\xa0").encode(),
     "header": CLEAN.replace("name,code", " NAME , Code,,").encode(),
     "title": ("Countries, 2026\n\n" + CLEAN + ",\n\n").encode(),
     "repeated header": (CLEAN + "name,code\n").encode(),
@@ -56,6 +57,12 @@ def test_bad_tables_name_line_and_cause(tmp_path, content, message):
     with pytest.raises(InputError) as caught:
         table_of(tmp_path, content)
     assert message in str(caught.value)
+
+
+def test_a_stray_spelling_of_a_category_is_refused(tmp_path):
+    table = table_of(tmp_path, b"label\n" + b"spam\n" * 5 + b"Spam\n" + b"A\na\n" * 3, ["label"])
+    with pytest.raises(InputError, match=r"^\S+:7: 'Spam' is 'spam' in most rows. Spell it one way.$"):
+        table.require("label")
 
 
 def numbers(folder, *cells):

@@ -147,12 +147,16 @@ def test_waivers_limit_the_claim(tmp_path, saved):
 def test_facts_are_asked_as_sentences_in_both_directions(tmp_path, saved):
     pairs = zip(["cat", "dog", "horse", "goat", "old saw", "red drill"], ["barn", "shed", "yard"] * 2, strict=True)
     (tmp_path / "facts.csv").write_text("subject,relation,object\n" + "".join(f"{a},home,{b}\n" for a, b in pairs))
-    lab = {"data": {"facts": "facts.csv", "sentences": {"home": "the {subject} sleeps in the {object}"}}}
+    lab = {"data": {"facts": "facts.csv", "sentences": {"home": "the {subject} sleeps in the {object} on"}}}
     controls = [{"control": "shuffle_relations", "max_gain": 0.1}]
     results = executed(
         card(tmp_path, saved, probe="reverse_cloze", probes=["forward_completion"], lab=lab, shortcut_control=controls)
     )
-    assert [piece["text"] for piece in results["evidence"]["example"]["pieces"]] == ["the", "cat", "sleeps in the barn"]
+    assert [piece["text"] for piece in results["evidence"]["example"]["pieces"]] == [
+        "the",
+        "cat",
+        "sleeps in the barn on",
+    ]
     assert results["evidence"]["arms"]["rival"]["passes"]["rescore"] == 6
     assert len(values(results, "rival", "forward_completion")) == 1
 

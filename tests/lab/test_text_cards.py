@@ -155,7 +155,7 @@ def test_rescoring_with_shortcuts_picks_what_scoring_everything_picks():
     training = Training(build_objective("causal", {}, "facts"), Shape(2, 16, 2, 23, 12), 1, 8, 0.01)
     reader = LabReader(Model.fresh(training.shape, [0], "cpu").one(0), training, corpus)
     questions = probe.questions(corpus)
-    rows, options = np.repeat(np.arange(36), 12), probe.options(corpus, questions)
+    rows, options = np.repeat(np.arange(36), 12), probe.options(corpus)
     tokens, gap = with_answers(
         questions.tokens[rows], questions.where(Role.TARGET)[rows], options.pool[options.offered.ravel()]
     )

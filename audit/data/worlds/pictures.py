@@ -1,7 +1,7 @@
 """Drawn worlds: scenes of two objects, and forms."""
 
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -32,6 +32,18 @@ def _examples(vocabulary: Symbols, captions: Sequence[str], first: int, labels: 
     return Examples.of(
         [vocabulary.row(row) for row in words], roles, labels=np.array(labels), pictures=first + np.arange(len(words))
     )
+
+
+def _corpus(
+    description: str,
+    vocabulary: Symbols,
+    examples: Examples,
+    classes: Sequence[str],
+    pixels: list[Array],
+    extras: dict[str, Any],
+) -> Corpus:
+    train, test = examples[:_TRAIN], examples[_TRAIN:]
+    return Corpus("images", description, vocabulary, BUDGET, train, test, classes, np.stack(pixels), extras=extras)
 
 
 def _paper(rng: np.random.Generator) -> Image.Image:
@@ -71,17 +83,7 @@ class Scenes(World):
         description = f"{_TRAIN:,} drawn scenes with {self.captions} captions, and {_TEST:,} held out"
         extras = {"full_captions": _examples(vocabulary, full, 0, labels)[_TRAIN:]}
         classes = [" ".join(entry) for entry in objects]
-        return Corpus(
-            self.kind,
-            description,
-            vocabulary,
-            BUDGET,
-            examples[:_TRAIN],
-            examples[_TRAIN:],
-            classes,
-            np.stack(pixels),
-            extras=extras,
-        )
+        return _corpus(description, vocabulary, examples, classes, pixels, extras)
 
 
 def _form(widgets: dict[int, int], rng: np.random.Generator) -> Array:
@@ -128,14 +130,4 @@ class Forms(World):
             vocabulary, full if self.captions == "detailed" else [text.split()[1] for text in full], 0, labels
         )
         description = f"{_TRAIN:,} drawn forms with {self.captions} captions, and {_TEST:,} held out"
-        return Corpus(
-            self.kind,
-            description,
-            vocabulary,
-            BUDGET,
-            examples[:_TRAIN],
-            examples[_TRAIN:],
-            _WIDGETS,
-            np.stack(pixels),
-            extras=extras,
-        )
+        return _corpus(description, vocabulary, examples, _WIDGETS, pixels, extras)

@@ -65,7 +65,7 @@ class Composite(Objective):
 
 
 class Mixture(Composite):
-    """Several objectives at once. UL2's denoisers are `span` at two settings and `prefix`, mixed by sampling."""
+    """Several objectives at once, weighted by coefficients or sampled by example."""
 
     by: Annotated[Literal["coefficients", "sampling"], AS_KEYWORD] = Field(
         "coefficients", description="Every part scores every example, weighted; or each example goes to one part."

@@ -50,6 +50,10 @@ class FactProbe(Probe):
         return self._parts(self.mark(corpus.train if corpus.test is None else corpus.train + corpus.test))
 
     def questions(self, corpus: Corpus) -> Examples:
+        return self._facts(corpus)
+
+    def _facts(self, corpus: Corpus) -> Examples:
+        """The whole rows that are asked about."""
         answers = Counter(
             relation for relation, _ in {(relation, answer) for relation, _, answer in self._table(corpus)}
         )
@@ -57,13 +61,13 @@ class FactProbe(Probe):
             sample(corpus.asked, min(self.items, max(100, MOST_PASSES // (self.choices or max(answers.values())))))
         )
 
-    def options(self, corpus: Corpus, questions: Examples) -> Options:
+    def options(self, corpus: Corpus) -> Options:
         number: dict[Tokens, int] = {}
         of_relation, true = defaultdict(set), defaultdict(list)
         for relation, given, answer in self._table(corpus):
             of_relation[relation].add(number.setdefault(answer, len(number)))
             true[given].append(number[answer])
-        parts = self._parts(questions)
+        parts = self._parts(self._facts(corpus))
         rng, answers = np.random.default_rng(0), {relation: sorted(found) for relation, found in of_relation.items()}
 
         def some(relation: Tokens, answer: Tokens) -> list[int]:
@@ -79,13 +83,11 @@ class FactProbe(Probe):
         return Options(pad(list(number)), offered, right)
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
-        questions = self.questions(asking.corpus)
-        options = self.options(asking.corpus, questions)
-        return choose_option(reader, asking.alter(questions), options, asking.rescore)
+        questions = asking.alter(self.questions(asking.corpus))
+        return choose_option(reader, questions, self.options(asking.corpus), asking.rescore)
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
-        questions = self.questions(corpus)
-        options = self.options(corpus, questions)
+        options = self.options(corpus)
         groups = np.unique(options.offered, axis=0, return_inverse=True)[1].ravel()
         commonest = sum(options.right[groups == group].sum(0).max() for group in np.unique(groups)) / len(groups)
         return {"chance": options.chance} | (
@@ -93,7 +95,7 @@ class FactProbe(Probe):
         )
 
     def obstacle(self, corpus: Corpus) -> str | None:
-        if self.options(corpus, self.questions(corpus)).chance == 1:
+        if self.options(corpus).chance == 1:
             return "every option is a right answer in this table, so no model can get it wrong. Add facts or relations."
         return None
 
@@ -107,7 +109,7 @@ class ForwardCompletion(FactProbe):
     needs: ClassVar[Needs] = Needs((Role.OBJECT,), (Role.SUBJECT, Role.RELATION))
 
     def questions(self, corpus: Corpus) -> Examples:
-        return up_to_target(super().questions(corpus))
+        return up_to_target(self._facts(corpus))
 
 
 class ReverseCloze(FactProbe):
@@ -139,8 +141,7 @@ class FactInfill(FactProbe):
         return [((), *pair) for pair in zip(given, answers, strict=True)]
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
-        questions = self.questions(asking.corpus)
-        options, altered = self.options(asking.corpus, questions), asking.alter(questions)
+        options, altered = self.options(asking.corpus), asking.alter(self.questions(asking.corpus))
         if not reader.writes or rescoring(reader, altered, asking.rescore):
             return choose_option(reader, altered, options, asking.rescore)
         gap = altered.where(Role.TARGET)
