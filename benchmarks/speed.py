@@ -41,6 +41,18 @@ def matrix_rate() -> float:
     return 2 * 1024**3 / min(times)
 
 
+def product_seconds(seeds: int, jobs: int, device: str) -> float:
+    """From the last moment at which nothing was trained. Like the plain loop's own figure, it leaves out imports."""
+    idle = []
+
+    def progress(done: int, total: int) -> None:
+        if not done:
+            idle.append(time.perf_counter())
+
+    run_reference(range(seeds), 350, Resources(jobs, device, cache=False, progress=progress))
+    return time.perf_counter() - idle[-1]
+
+
 def compare(seeds: int, device: str, peers: bool) -> None:
     shared = ["--seeds", str(seeds), "--device", device]
     whole, output = process(str(HERE / "plain_loop.py"), *shared)
@@ -52,9 +64,7 @@ def compare(seeds: int, device: str, peers: bool) -> None:
 
     row("plain loop, one core", plain)
     for jobs in sorted({1, cores()}):
-        start = time.perf_counter()
-        run_reference(range(seeds), 350, Resources(jobs, device, cache=False))
-        row(f"product, --jobs {jobs}, with its probes and any workers' start", time.perf_counter() - start)
+        row(f"product, --jobs {jobs}, with its probes", product_seconds(seeds, jobs, device))
     row("plain loop, whole process", whole, whole)
     row("`audit lab`, whole process", process("-m", "audit", "lab", "--seed", "0", *shared)[0], whole)
     for flags in ([], ["--compile"]) if peers else ():
@@ -84,7 +94,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument("--device", default="cpu")
     parser.add_argument(
-        "--text", type=Path, default=HERE.parent / "docs/method.md", help="a plain text for the real-text card"
+        "--text", type=Path, default=HERE.parent / "docs/card.md", help="a plain text for the real-text card"
     )
     parser.add_argument("--only", choices=["plain", "text"], help="leave out the peers, or all but the text card")
     args = parser.parse_args()

@@ -46,7 +46,7 @@ def resolve_device(name: str) -> str:
     return name if name != "auto" else "cuda" if present["cuda"] else "cpu"
 
 
-def chunks(seeds: Sequence[int], training: Training, corpus: Corpus, device: str) -> list[list[int]]:
+def chunks(seeds: Sequence[int], training: Training, corpus: Corpus, device: str, workers: int) -> list[list[int]]:
     """Seeds that train together.
 
     Padding one seed's batch to another's shape changes the order of its sums. On a CPU, where stacking gains little
@@ -56,6 +56,7 @@ def chunks(seeds: Sequence[int], training: Training, corpus: Corpus, device: str
         lengths = corpus.train.content.sum(1)
         steady = lengths.min() == lengths.max() and training.objective.steady(int(lengths[0]))
         most = CPU_STATES // (training.batch_size * corpus.width * training.shape.width) if steady else 1
+        most = min(most, -(-len(seeds) // workers))
     else:
         import torch
 

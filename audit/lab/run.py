@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from audit.data.corpus import Corpus
 from audit.lab import cache
-from audit.lab.machine import chunks, resolve_device
+from audit.lab.machine import chunks, cores, resolve_device
 from audit.lab.unit import Job, Record, Unit
 from audit.lab.workers import Resources, run_units
 
@@ -31,9 +31,11 @@ def run_jobs(
             if stored := cache.load(key):
                 records[key] = stored | {"reused": True}
         missing = [seed for seed, key in wanted.items() if key not in records]
-        for seeds in chunks(missing, job.training, corpus, device):
+        for seeds in chunks(missing, job.training, corpus, device, resources.jobs or cores()):
             units.append((Unit(job, {seed: corpora[seed] for seed in seeds}, device), wanted))
-    units.sort(key=lambda entry: -entry[0].updates)  # Long ones first, so that workers finish together.
+    units.sort(
+        key=lambda entry: -entry[0].updates * entry[0].job.training.batch_size
+    )  # Long ones first, so that workers finish together.
     for number, finished in run_units([unit for unit, _ in units], resources):
         for seed, record in finished.items():
             records[units[number][1][seed]] = record | {"reused": False}

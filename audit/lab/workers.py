@@ -16,8 +16,6 @@ from audit.lab.unit import Record, Unit
 Advance = Callable[[int], None]
 Finished = Iterator[tuple[int, dict[int, Record]]]
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-# glibc would hand each update's buffers back to the kernel, and fault them in again for the next.
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 
 
 @dataclass(frozen=True)
@@ -85,9 +83,7 @@ def _in_processes(units: Sequence[Unit], count: int, advance: Advance) -> Finish
     from loky.backend import get_context
 
     queue = get_context().SimpleQueue()
-    pool = ProcessPoolExecutor(
-        count, initializer=_start_worker, initargs=(queue, os.getpid()), env=_ONE_THREAD | _KEEP_MEMORY
-    )
+    pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(queue, os.getpid()), env=_ONE_THREAD)
     try:
         waiting = {pool.submit(_work_in_worker, unit): number for number, unit in enumerate(units)}
         while waiting:

@@ -7,6 +7,7 @@ States are [S, N, D], where N runs over the rows and positions of a batch.
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -111,7 +112,7 @@ class Model:
                 x = x + self.linear(f"{layer}.cross_out", attend(q, k, v, memory.visible, heads))
             if last is not None and last.slots is not None:
                 x = select(x, last.slots)
-            x = x + self.linear(f"{layer}.down", self._normed_linear(f"{layer}.up", x).relu_())
+            x = x + self.linear(f"{layer}.down", _Relu.apply(self._normed_linear(f"{layer}.up", x)))
         return torch.addcmul(self.weights[f"{name}.shift"], _norm(x), self.weights[f"{name}.gain"])
 
     def look(self, patches: Tensor) -> Tensor:
@@ -151,6 +152,20 @@ class Model:
 def mean_where(states: Tensor, where: Tensor) -> Tensor:
     """The mean of [..., T, D] over the positions in `where` [..., T]."""
     return (states * where[..., None]).sum(-2) / where.sum(-1, keepdim=True).clamp(min=1)
+
+
+class _Relu(torch.autograd.Function):
+    """In place both ways: these are the largest arrays of an update, and each has just this one use."""
+
+    @staticmethod
+    def forward(ctx: Any, states: Tensor) -> Tensor:
+        ctx.mark_dirty(states)
+        ctx.save_for_backward(states.relu_())
+        return states
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        return torch.ops.aten.threshold_backward.grad_input(gradient, *ctx.saved_tensors, 0, grad_input=gradient)
 
 
 def _norm(states: Tensor) -> Tensor:

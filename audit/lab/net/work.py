@@ -39,6 +39,8 @@ def one_thread() -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # A loss near zero fills Adam's moments with denormals, which are very slow.
+    # Freeing one large block makes glibc keep smaller ones, instead of faulting each update's buffers in anew.
+    torch.empty(30_000_000, dtype=torch.uint8)
     try:
         with threadpool_limits(1), np.errstate(all="ignore"):
             yield
