@@ -56,7 +56,6 @@ def chunks(seeds: Sequence[int], training: Training, corpus: Corpus, device: str
         lengths = corpus.train.content.sum(1)
         steady = lengths.min() == lengths.max() and training.objective.steady(int(lengths[0]))
         most = CPU_STATES // (training.batch_size * corpus.width * training.shape.width) if steady else 1
-        most = min(most, -(-len(seeds) // workers))
     else:
         import torch
 
@@ -66,4 +65,7 @@ def chunks(seeds: Sequence[int], training: Training, corpus: Corpus, device: str
             // 2
             // (seed_bytes(training, corpus) + 12 * training.batch_size * corpus.width * training.shape.vocabulary)
         )
-    return [part.tolist() for part in np.array_split(np.array(seeds), -(-len(seeds) // max(most, 1)))] if seeds else []
+    count = -(-len(seeds) // max(most, 1))
+    if device == "cpu":  # An equal share for every worker, so that none waits for another at the end.
+        count = min(-(-count // workers) * workers, len(seeds))
+    return [part.tolist() for part in np.array_split(np.array(seeds), count)] if seeds else []
