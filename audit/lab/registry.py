@@ -38,7 +38,7 @@ class Registry(Generic[Entry]):
 
     def build(self, name: str, settings: Mapping[str, Any], kind: str | None, key: Key, settings_key: Key) -> Entry:
         """The entry with its settings checked. Where the kind of data is not known, any kind will do."""
-        if kind and name not in self.names() and not closest(name, self.names()):
+        if kind and name not in self.built_in and name not in self.names() and not closest(name, self.names()):
             raise InputError(Problem(f"there is no {self.noun} '{name}'. {suggest(name, self.fitting(kind))}", key=key))
         for entry in self.classes(name, key):
             if kind is None or _fits(entry, kind):
