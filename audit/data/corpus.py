@@ -59,6 +59,7 @@ class Examples:
             **{
                 name: np.concatenate([widen(a, width) if a.ndim == 2 else a for a in (ours, theirs[name])])
                 for name, ours in self.arrays().items()
+                if name in theirs
             }
         )
 

@@ -158,6 +158,17 @@ def test_budgets_can_be_matched_by_other_things_than_updates(tmp_path, budget, r
     assert [entry["equal"] for entry in rows if entry["what"].startswith((row, "Updates"))] == [False, True]
 
 
+def test_sample_weights_are_measured_and_held_out_facts_stay_out(tmp_path):
+    rows = [f"s{n},r{n % 2},o{n},{1 + 8 * (n % 2)}\n" for n in range(30)]
+    (tmp_path / "facts.csv").write_text("subject,relation,object,w\n" + "".join(rows))
+    (tmp_path / "test.csv").write_text("subject,relation,object,w\n" + "".join(rows[:6]))
+    lab = {"data": {"facts": "facts.csv", "test": "test.csv", "columns": {"weight": "w"}}, "seeds": 1, "updates": 5}
+    results = executed(write_card(tmp_path, SMALL, lab=lab, matched_rival__sample_weights=False))
+    evenness = [results["incentives"][arm]["effective_sample_share"] for arm in ("candidate", "rival")]
+    assert evenness == pytest.approx([25 / 41, 1])
+    assert "no held-out item was trained on" in gate(results, "leakage")["reason"]
+
+
 def test_a_users_facts_may_have_several_right_answers(tmp_path):
     (tmp_path / "facts.csv").write_text(
         "subject,relation,object\n" + "".join(f"land{n},pays in,coin{n % 4}\n" for n in range(24))
