@@ -53,10 +53,7 @@ def reproduce(run: Path, data: Path | None, resources: Resources) -> Reproductio
             )
         )
     fresh = conclude(study, replace(resources, cache=False))
-    then, here = (
-        {"machine": r.provenance.platform, "device": r.evidence.device, **r.provenance.versions}
-        for r in (stored, fresh)
-    )
+    then, here = stored.set_up, fresh.set_up
     old, new = ({(m.arm, m.measure, m.control, m.seed): m.value for m in r.measurements} for r in (stored, fresh))
     gaps: dict[tuple[str, str, str | None], list[float]] = {}
     for cell in old | new:

@@ -72,6 +72,11 @@ class Results(Stored):
     history: History | None = None
     provenance: Provenance
 
+    @property
+    def set_up(self) -> dict[str, str]:
+        """What may change a run's measurements besides its card and data."""
+        return {"machine": self.provenance.platform, "device": str(self.evidence.device), **self.provenance.versions}
+
     def to_json(self) -> bytes:
         """Strict JSON: pydantic writes null for what is not finite."""
         return self.model_dump_json(indent=1).encode() + b"\n"

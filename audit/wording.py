@@ -3,6 +3,13 @@
 import re
 from collections.abc import Iterable
 
+ADVICE = {
+    "PASS": "adopt the candidate",
+    "FAIL": "keep the rival",
+    "INCONCLUSIVE": "keep the rival for now",
+    "INVALID": "the experiment says nothing",
+}
+
 
 def number(value: float | None, signed: bool = False) -> str:
     if value is None:

@@ -41,18 +41,18 @@ def _differing(old: dict[str, str], new: dict[str, str]) -> list[Change]:
 
 def run_changes(before: Results, after: Results) -> list[Change]:
     def facts(results: Results) -> dict[str, str]:
-        made = {
-            "machine": results.provenance.platform,
-            "device": str(results.evidence.device),
-            **results.provenance.versions,
-        }
         gains = {
             f"gain on {found.measure}"
             + f" under {found.control}" * bool(found.control)
             + f" of {found.arm}" * (found.arm != CANDIDATE): str(found)
             for found in [results.comparison, *results.comparisons]
         }
-        return made | {"verdict": results.verdict} | {f"gate {gate.id}": gate.status for gate in results.gates} | gains
+        return (
+            results.set_up
+            | {"verdict": results.verdict}
+            | {f"gate {gate.id}": gate.status for gate in results.gates}
+            | gains
+        )
 
     frozen = [{"card": results.card, "data": results.provenance.data} for results in (before, after)]
     return changes(*frozen) + _differing(facts(before), facts(after))

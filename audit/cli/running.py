@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from audit.cli import options as o
-from audit.cli.terminal import ADVICE, progress_bar, say, say_json, say_table, say_verdict, write_file
-from audit.wording import duration, listing, number
+from audit.cli.terminal import progress_bar, say, say_json, say_table, say_verdict, write_file
+from audit.wording import ADVICE, duration, listing, number
 
 if TYPE_CHECKING:
     from audit.results import Results

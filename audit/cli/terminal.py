@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from audit.wording import ADVICE
+
 if TYPE_CHECKING:
     from audit.results import Results
 
@@ -16,12 +18,6 @@ _STYLES = {
     "inconclusive": "yellow",
     "waived": "yellow",
     "unchecked": "yellow",
-}
-ADVICE = {
-    "PASS": "adopt the candidate",
-    "FAIL": "keep the rival",
-    "INCONCLUSIVE": "keep the rival for now",
-    "INVALID": "the experiment says nothing",
 }
 
 

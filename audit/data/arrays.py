@@ -29,3 +29,8 @@ def front(values: Array, keep: Array) -> Array:
     packed = np.full((len(values), counts.max(initial=0)), NONE, values.dtype)
     packed[np.arange(packed.shape[1]) < counts[:, None]] = values[keep]
     return packed
+
+
+def up_to_last(mask: Array) -> Array:
+    """In each row, every position up to and including the last one of the mask."""
+    return mask[:, ::-1].cumsum(1)[:, ::-1] > 0

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from audit.data.arrays import Array
 from audit.lab.objectives.base import Objective
 
 PATCHES_PER_SIDE = 4
@@ -76,7 +79,12 @@ class Training:
     constant_rate: bool = False
 
     def rate_at(self, update: int) -> float:
-        """Warm-up over the first tenth, and linear decay over the second half: a constant rate spikes late."""
-        if self.constant_rate:
-            return self.learning_rate
-        return self.learning_rate * min(1.0, 10 * (update + 1) / self.updates, 2 * (1 - update / self.updates))
+        return self.learning_rate * (1.0 if self.constant_rate else share_of_peak(update, self.updates))
+
+    def shown(self, pixels: Array) -> Array:
+        return np.full_like(pixels, 128) if self.blind else pixels
+
+
+def share_of_peak(update: int, updates: int) -> float:
+    """Warm-up over the first tenth, and linear decay over the second half: a constant rate spikes late."""
+    return min(1.0, 10 * (update + 1) / updates, 2 * (1 - update / updates))

@@ -56,6 +56,7 @@ def render_template(name: str, look: Look, **context: Any) -> str:
         trim_blocks=by_line,
         lstrip_blocks=True,
     )
+    environment.globals["advice"] = wording.ADVICE
     environment.filters |= {
         "number": wording.number,
         "signed": lambda value: wording.number(value, signed=True),

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from audit import fingerprint
-from audit.data.arrays import NONE, Array, front
+from audit.data.arrays import NONE, Array, front, up_to_last
 from audit.data.corpus import Examples
 from audit.data.subwords import Subwords
 from audit.evidence.checkpoints.loading import Checkpoint
@@ -87,7 +87,7 @@ class CheckpointReader:
 
     def _passes(self, tokens: Array, gap: Array, scored: Array) -> Iterator[tuple[Array, Array, Tensor]]:
         if self.family == "causal":
-            tokens = np.where(scored[:, ::-1].cumsum(1)[:, ::-1] > 0, tokens, NONE)
+            tokens = np.where(up_to_last(scored), tokens, NONE)
         for rows, width in by_length(tokens, TOKENS_A_PASS):
             found, columns = np.nonzero(scored[rows, :width])
             yield rows[found], columns, self._log_p(*self._lay_out(*(x[rows, :width] for x in (tokens, gap, scored))))

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from audit.data.arrays import NONE, Array
 from audit.data.corpus import Examples
+from audit.lab.arm import share_of_peak
 from audit.lab.feed import Stream, batch_rows
 from audit.lab.net.optimiser import Adam
 from audit.lab.probes.transfer import labels_of
@@ -34,7 +35,7 @@ def fine_tune(
         return torch.addmm(head[-1], features(examples), head[:-1])
 
     for update, rows in zip(range(updates), batch_rows(train, BATCH, Stream.FINE_TUNING.of(0)), strict=False):
-        batch, share = train[rows], min(1.0, 10 * (update + 1) / updates, 2 * (1 - update / updates))
+        batch, share = train[rows], share_of_peak(update, updates)
         loss = functional.cross_entropy(logits(batch), torch.from_numpy(labels_of(batch)).to(device))
         *gradients, of_head = torch.autograd.grad(loss, [*weights, head], allow_unused=True)
         body.step(gradients, share * rate)

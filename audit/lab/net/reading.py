@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from audit.data.arrays import NONE, Array
+from audit.data.arrays import NONE, Array, up_to_last
 from audit.data.corpus import Corpus, Examples
 from audit.data.vocabulary import EOS
 from audit.lab.arm import PATCHES_PER_SIDE, Training
@@ -30,7 +30,7 @@ class LabReader:
     end_token = EOS
 
     def __init__(self, model: Model, training: Training, corpus: Corpus) -> None:
-        self.model, self.corpus, self.blind = model, corpus, training.blind
+        self.model, self.corpus, self.training = model, corpus, training
         self.readings = training.objective.readings
         self.reads_right = training.objective.reads_right
         self.writes = training.objective.writes
@@ -45,7 +45,7 @@ class LabReader:
         return self._best(_AROUND if follows.any() else _ONWARD)
 
     def _shown(self, pixels: Array) -> Array:
-        return (np.full_like(pixels, 128) if self.blind else pixels)[None]
+        return self.training.shown(pixels)[None]
 
     def stacked(self, batch: Batch, pixels: Array | None = None) -> Stacked:
         return Stacked.of([batch], self.model.device, None if pixels is None else self._shown(pixels))
@@ -66,7 +66,7 @@ class LabReader:
         Row n is row `of_row[n]` of the rest.
         """
         if reading in ("left_to_right", "prefix"):  # What follows the last scored token cannot matter.
-            tokens = np.where(scored[:, ::-1].cumsum(1)[:, ::-1] > 0, tokens, NONE)
+            tokens = np.where(up_to_last(scored), tokens, NONE)
         for rows, width in by_length(tokens, self.budget):
             wanted = scored[rows, :width]
             batch = ask(reading, tokens[rows, :width], gap[rows, :width], self.corpus.vocabulary, wanted)

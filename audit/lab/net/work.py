@@ -90,9 +90,7 @@ class _Seed:
             alter = altering(job.control, corpus, seed)
             self.examples = alter(self.probe.mark(self.examples))
             self.asking = replace(self.asking, alter=alter) if job.control.changes_world else self.asking
-        self.pixels = (
-            np.full_like(corpus.pixels, 128) if training.blind and corpus.pixels is not None else corpus.pixels
-        )
+        self.pixels = None if corpus.pixels is None else training.shown(corpus.pixels)
         self.baselines: dict[str, ContextFree] = defaultdict(lambda: ContextFree(training.shape.vocabulary))
         self.native = native_probe(training.objective, corpus.kind)
         self.sums: dict[str, float] = defaultdict(float)

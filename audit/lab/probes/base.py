@@ -9,7 +9,7 @@ import numpy as np
 
 from audit.card.fields import Section
 from audit.card.schema import Interface
-from audit.data.arrays import NONE, Array
+from audit.data.arrays import NONE, Array, up_to_last
 from audit.data.corpus import Corpus, Examples, Role
 from audit.lab.incentives import Needs
 from audit.lab.reader import Reader
@@ -85,7 +85,7 @@ def as_target(examples: Examples, where: Array) -> Examples:
 def up_to_target(examples: Examples) -> Examples:
     """Without whatever follows each row's target."""
     target = examples.where(Role.TARGET)
-    return examples.keeping((target[:, ::-1].cumsum(1)[:, ::-1] > 0) | ~target.any(1, keepdims=True))
+    return examples.keeping(up_to_last(target) | ~target.any(1, keepdims=True))
 
 
 def sample(examples: Examples, most: int) -> Examples:
