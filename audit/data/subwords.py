@@ -60,7 +60,7 @@ class Subwords:
         if token < len(self.reserved):
             return self.reserved[token]
         text = self.tokenizer.decode([token - len(self.reserved)], skip_special_tokens=False)
-        return text.replace("\n", "\\n").strip() or "(space)"
+        return text.replace("\n", "\\n").replace("\ufffd", "(byte)").strip() or "(space)"
 
     def spell(self, tokens: Iterable[int]) -> str:
         return self.tokenizer.decode([int(t) - len(self.reserved) for t in tokens if t >= len(self.reserved)])

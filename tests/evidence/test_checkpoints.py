@@ -141,6 +141,7 @@ def test_text_probes_run_and_unmatched_models_are_invalid(tmp_path, saved, candi
 def test_waivers_limit_the_claim(tmp_path, saved):
     results = executed(card(tmp_path, saved, waive={"match": "Other families.", "seeds": "One run each."}))
     assert results["comparison"]["method"] == "over items only"
+    assert results["evidence"]["arms"]["rival"]["worked"]["rows"][0]["target"] == "the"
     assert all(words in " ".join(results["caveats"]) for words in ("objective alone", "these two models"))
 
 

@@ -16,6 +16,7 @@ from audit.lab.machine import resolve_device
 from audit.lab.preview import marked_example
 from audit.lab.probes.base import Asking, sample
 from audit.lab.unit import Examination
+from audit.lab.worked import worked_example
 from audit.lab.workers import Resources
 from audit.wording import listing, summary
 
@@ -57,7 +58,7 @@ def _gather(card: Card, design: Design, resources: Resources) -> Evidence:
             )
     scores: dict[str, dict[Any, Any]] = defaultdict(dict)
     facts: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    tested, leaking = 0, list[str]()
+    arms, tested, leaking = declared_arms(card), 0, list[str]()
     for done, ((role, seed), checkpoint) in enumerate(opened.items()):
         resources.progress(done, len(opened))
         reader, corpus = CheckpointReader(checkpoint, checkpoint.model(device), vocabularies[done]), corpora[done]
@@ -71,6 +72,8 @@ def _gather(card: Card, design: Design, resources: Resources) -> Evidence:
         rescore = card.arms[role][1].readout == "rescore" and not reader.reads_right
         examination = Examination(design.probes, rescore, design.controls if role in PAIR else {})
         scores[role][seed] = examine(reader, examination, Asking(corpus), 0)
+        if not reader.reads_right and seed == 0:
+            arms[role].worked = worked_example(reader, corpus)
         del reader  # One model in memory at a time.
     resources.progress(len(opened), len(opened))
     corpus = corpora[0]
@@ -79,7 +82,7 @@ def _gather(card: Card, design: Design, resources: Resources) -> Evidence:
         kind="checkpoints",
         description=f"{' against '.join(names)}, on {corpus.description}",
         paired=False,
-        arms=declared_arms(card),
+        arms=arms,
         measures={name: measure_info(probe, corpus, probe.floors(corpus)) for name, probe in design.probes.items()},
         leakage=Finding(
             status="fail", reason=f"The {listing(dict.fromkeys(leaking))} sees the tokens that it must predict."
