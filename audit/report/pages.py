@@ -3,6 +3,8 @@
 import base64
 import math
 import mimetypes
+import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -73,8 +75,9 @@ def render_template(name: str, look: Look, **context: Any) -> str:
 def to_pdf(html: str) -> bytes:
     """Only embedded data is read: no file and no address. An image that cannot be drawn is an error."""
     try:
-        from weasyprint import HTML
-        from weasyprint.urls import URLFetcher
+        with redirect_stdout(sys.stderr):  # Without Pango it prints advice, and stdout may be JSON.
+            from weasyprint import HTML
+            from weasyprint.urls import URLFetcher
     except OSError as error:
         raise RunError(PANGO) from error
     return HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)).write_pdf()
