@@ -45,9 +45,8 @@ def run_study(
         fix = "Register it with 'audit register', before any result or with fresh seeds."
         raise InputError(Problem(f"{history_caveats(found)[0]} {fix}", card._document.path, 1))
     results = conclude(study, resources)
-    frozen = {"card": results.card, "data": results.provenance.data}
     with writing(archive, card.id) as writer:
-        results.run, results.history = writer.name, history(writer.chain, frozen)
+        results.run, results.history = writer.name, history(writer.chain, results.frozen)
         results.caveats[-1:-1] = history_caveats(results.history)
         files, failure = {"card.yaml": card._document.data, "results.json": results.to_json()}, None
         try:
@@ -57,7 +56,7 @@ def run_study(
         folder = writer.add_run(
             files,
             results.verdict,
-            **frozen,
+            **results.frozen,
             gain=results.comparison.gain,
             caveats=results.caveats,
             registration=results.history.status,

@@ -73,6 +73,11 @@ class Results(Stored):
     provenance: Provenance
 
     @property
+    def frozen(self) -> dict[str, Any]:
+        """The card and its data's fingerprints, as a registration holds them."""
+        return {"card": self.card, "data": self.provenance.data}
+
+    @property
     def set_up(self) -> dict[str, str]:
         """What may change a run's measurements besides its card and data."""
         return {"machine": self.provenance.platform, "device": str(self.evidence.device), **self.provenance.versions}

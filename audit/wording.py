@@ -51,6 +51,10 @@ def shorten(text: object, most: int) -> str:
     return line if len(line) <= most else line[: most - 1].rstrip() + "…"
 
 
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "!", "?")) else f"{text}."
+
+
 def as_markdown(text: object) -> str:
     """One line that Markdown shows as it is."""
     return re.sub(r"([\\`*\[\]<>|$&~#]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(str(text).split()))

@@ -54,5 +54,4 @@ def run_changes(before: Results, after: Results) -> list[Change]:
             | gains
         )
 
-    frozen = [{"card": results.card, "data": results.provenance.data} for results in (before, after)]
-    return changes(*frozen) + _differing(facts(before), facts(after))
+    return changes(before.frozen, after.frozen) + _differing(facts(before), facts(after))

@@ -14,7 +14,7 @@ from audit.lab.design import Design
 from audit.lab.feed import feed
 from audit.lab.machine import machine_bytes, seed_bytes
 from audit.lab.objectives.base import Objective
-from audit.lab.objectives.composite import Composite, Mixture
+from audit.lab.objectives.composite import Mixture
 from audit.lab.recipes import with_recipe
 from audit.lab.unit import Examination, Job
 
@@ -112,7 +112,7 @@ def _training(card: Card, key: Key, arm: Arm, objective: Objective, corpus: Corp
     elif (needed := seed_bytes(training, corpus)) > machine_bytes():
         size = f"about {needed / 1e9:.1f} GB, past this machine's memory limit of {machine_bytes() / 1e9:.1f} GB"
         problems.add(f"one seed would need {size}. Shrink the model or lab.batch_size.", *model)
-    members = objective.members.values() if isinstance(objective, Composite) else [objective]
+    members = objective.members.values()
     if shape.backbone == "encoder_decoder" and any(m.readings not in (("spans",), ("prefix",)) for m in members):
         problems.add(
             "an encoder-decoder needs something to read and something to write: use span or prefix.", *model, "backbone"

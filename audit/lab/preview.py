@@ -8,7 +8,6 @@ from audit.data.arrays import NONE
 from audit.data.corpus import Corpus, Role
 from audit.lab.arm import Training
 from audit.lab.objectives.base import Draw
-from audit.lab.objectives.composite import Composite
 from audit.lab.probes.base import Probe
 from audit.lab.probes.images import picture, pixels_of
 
@@ -38,7 +37,7 @@ def layouts(training: Training, corpus: Corpus) -> list[dict[str, Any]]:
     example = example.keeping((np.arange(example.tokens.shape[1]) < MOST_TOKENS - 1) | ~example.content)
     objective, name = training.objective, corpus.vocabulary.name
     shown = []
-    for part, member in objective.members.items() if isinstance(objective, Composite) else [("", objective)]:
+    for part, member in objective.members.items():
         batch = member.batch(example, Draw(np.random.default_rng(0), corpus.vocabulary))
         length = int((batch.inputs[0] != NONE).sum())
         targets = ["" if token == NONE else name(token) for token in batch.targets[0, :length]]

@@ -8,7 +8,7 @@ from audit.evidence.schema import Evidence
 from audit.verdict.comparison import Comparison, compare, difference
 from audit.verdict.intervals import collapse_bound
 from audit.verdict.judge import Judgement, judge
-from audit.wording import counted, listing, number, shorten
+from audit.wording import counted, listing, number, sentence, shorten
 
 FULL_RECALL = 0.9
 BARELY = 0.95  # of the loss without context
@@ -63,7 +63,7 @@ def _set_aside(card: Card, judgement: Judgement, found: Comparison) -> Iterator[
     for family in dict.fromkeys(gate.family for gate in judgement.gates if gate.status == "waived"):
         failed = any(gate.family == family and gate.status == "fail" for gate in judgement.set_aside)
         why = shorten(card.waive[family], 250)  # The gate has it in full.
-        text = f"The {family} gate is waived{', and would have failed' * failed}: {why}{'.' * (why[-1] not in '.!?')}"
+        text = f"The {family} gate is waived{', and would have failed' * failed}: {sentence(why)}"
         if family == "match":
             text += " The difference cannot be laid to the objective alone."
         if family == "seeds" and found.seeds == 1:

@@ -10,6 +10,7 @@ from audit.verdict import merit, validity
 from audit.verdict.gate import Gate, Verdict, verdict_of
 from audit.verdict.intervals import seeds_to_settle
 from audit.verdict.merit import Threshold
+from audit.wording import sentence
 
 
 class Standing(Stored):
@@ -67,7 +68,14 @@ def judge(card: Card, evidence: Evidence) -> Judgement:
 
 def _waived(gate: Gate, why: str) -> Gate:
     found = f" Found: {gate.reason}" if gate.status in ("fail", "inconclusive") else ""
-    return Gate(id=gate.id, status="waived", reason=f"Waived: {why}{'.' * (why[-1] not in '.!?')}{found}")
+    return Gate(id=gate.id, status="waived", reason=f"Waived: {sentence(why)}{found}")
+
+
+def _inside(low: float | None, high: float | None) -> float:
+    """A value between two bounds, where None is no bound."""
+    if low is None:
+        return (high or 0) - 1
+    return low + 1 if high is None else (low + high) / 2
 
 
 def standings(judgement: Judgement) -> list[Standing]:
@@ -78,17 +86,8 @@ def standings(judgement: Judgement) -> list[Standing]:
         cuts = sorted({cut for cut in threshold.cuts if cut is not None})
         same = []
         for low, high in pairwise([None, *cuts, None]):
-            inside = (
-                (low + high) / 2
-                if low is not None and high is not None
-                else low + 1
-                if low is not None
-                else (high or 0) - 1
-            )
-            if (
-                verdict_of([*others, Gate(id=threshold.id, status=threshold.status_at(inside), reason="")])
-                == judgement.verdict
-            ):
+            moved = Gate(id=threshold.id, status=threshold.status_at(_inside(low, high)), reason="")
+            if verdict_of([*others, moved]) == judgement.verdict:
                 same.append((low, high))
         low, high = (same[0][0], same[-1][1]) if same else (threshold.value, threshold.value)
         low = None if low is not None and low < 0 and threshold.name != "max_gain" else low  # No card can go there.

@@ -22,7 +22,7 @@ from audit.lab.net.learning import native_probe, native_recall, own_loss
 from audit.lab.net.model import Model
 from audit.lab.net.reading import LabReader
 from audit.lab.net.trainer import Update, train
-from audit.lab.objectives.base import Objective, Term
+from audit.lab.objectives.base import Term
 from audit.lab.objectives.composite import Composite
 from audit.lab.probes.base import Asking
 from audit.lab.recipes import with_recipe
@@ -54,7 +54,7 @@ def run_unit(unit: Unit, advance: Callable[[int], None]) -> dict[int, Record]:
     training = unit.job.training
     with one_thread():
         began = time.perf_counter()
-        detector = any("detect" in member.readings for member in _members(training.objective))
+        detector = any("detect" in member.readings for member in training.objective.members.values())
         model = Model.fresh(training.shape, list(unit.corpora), unit.device, detector)
         seeds = [_Seed(unit.job, corpus, seed, model.one(n)) for n, (seed, corpus) in enumerate(unit.corpora.items())]
         feeds = [feed(training, seed.corpus, seed.examples, seed.seed) for seed in seeds]
@@ -70,10 +70,6 @@ def run_unit(unit: Unit, advance: Callable[[int], None]) -> dict[int, Record]:
         records = {seed.seed: seed.finish(curve) for seed, curve in zip(seeds, curves, strict=True)}
     shared = {"training_seconds": seconds / len(seeds), "seconds": (time.perf_counter() - began) / len(seeds)}
     return {seed: record | shared for seed, record in records.items()}
-
-
-def _members(objective: Objective) -> list[Objective]:
-    return list(objective.members.values()) if isinstance(objective, Composite) else [objective]
 
 
 class _Seed:

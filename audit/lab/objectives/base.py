@@ -65,6 +65,11 @@ class Objective(Section):
         return self.fixed
 
     @property
+    def members(self) -> dict[str, "Objective"]:
+        """The parts by name. A plain objective is its own one part, and has no name for it."""
+        return {"": self}
+
+    @property
     def readings(self) -> tuple[Reading, ...]:
         """Every way in which the finished model was trained to read."""
         return (self.reading,)

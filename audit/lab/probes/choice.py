@@ -24,6 +24,11 @@ class Options:
         return float((self.right.sum(1) / (self.offered != NONE).sum(1)).mean())
 
 
+def own_and_others(count: int, choices: int) -> Array:
+    """[count, K]: each question's own number first, then those of other questions at fixed, even steps from it."""
+    return (np.arange(count)[:, None] + np.unique(np.arange(choices) * count // choices)) % count
+
+
 def with_answers(tokens: Array, gap: Array, answers: Array) -> tuple[Array, Array]:
     """Each row with its gap replaced by an answer of any length, and the new gap."""
     before, after = gap.cumsum(1) == 0, (gap.cumsum(1) > 0) & ~gap & (tokens != NONE)

@@ -12,7 +12,7 @@ from audit.data.corpus import Corpus, Examples, Role
 from audit.lab.incentives import Needs
 from audit.lab.objectives.base import TEXT_KINDS
 from audit.lab.probes.base import Asking, Probe, Score, as_target, sample
-from audit.lab.probes.choice import Options, choose_option
+from audit.lab.probes.choice import Options, choose_option, own_and_others
 from audit.lab.reader import Reader
 
 _ANY = tuple(role for role in Role if role != Role.FRAME)
@@ -54,9 +54,8 @@ class TextInfill(InnerGap):
     )
 
     def _options(self, questions: Examples) -> Options:
-        pool, count = front(questions.tokens, questions.where(Role.TARGET)), len(questions)
-        shifts = np.unique(np.arange(self.choices) * count // self.choices)
-        offered = (np.arange(count)[:, None] + shifts) % count
+        pool = front(questions.tokens, questions.where(Role.TARGET))
+        offered = own_and_others(len(questions), self.choices)
         return Options(pool, offered, (pool[offered] == pool[:, None]).all(2))
 
     def measure(self, reader: Reader, asking: Asking) -> Score:

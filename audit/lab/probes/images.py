@@ -18,7 +18,7 @@ from audit.data.arrays import NONE, Array
 from audit.data.corpus import Corpus, Examples, Role
 from audit.lab.incentives import Needs
 from audit.lab.probes.base import Asking, Probe, Score, credit, sample, write
-from audit.lab.probes.choice import with_answers
+from audit.lab.probes.choice import own_and_others, with_answers
 from audit.lab.probes.generation import SLACK, TRACES, Generation, output_details, spelled, words_of
 from audit.lab.probes.transfer import labels_of
 from audit.lab.reader import Reader
@@ -85,8 +85,7 @@ class ImageRetrieval(ImageProbe):
     )
 
     def _options(self, questions: Examples) -> tuple[Array, Array]:
-        count = len(questions)
-        offered = (np.arange(count)[:, None] + np.unique(np.arange(self.choices) * count // self.choices)) % count
+        offered = own_and_others(len(questions), self.choices)
         assert questions.pictures is not None
         same_text = (questions.tokens[offered] == questions.tokens[:, None]).all(2)
         return offered, same_text | (questions.pictures[offered] == questions.pictures[:, None])
