@@ -27,8 +27,16 @@ class Reproduction:
     largest_mean: float
 
     @property
+    def why_inexact(self) -> str | None:
+        """Why the measurements need not be identical, if they need not."""
+        if self.differences:
+            return f"This is another set-up ({'; '.join(self.differences)})"
+        on_gpu = self.fresh.evidence.device not in (None, "cpu")
+        return "A GPU adds up gradients in no fixed order" if on_gpu else None
+
+    @property
     def holds(self) -> bool:
-        close = self.largest == 0 or (bool(self.differences) and self.largest_mean <= TOLERANCE)
+        close = self.largest == 0 or (self.why_inexact is not None and self.largest_mean <= TOLERANCE)
         return close and self.stored.verdict == self.fresh.verdict
 
 

@@ -92,11 +92,8 @@ def reproduce(
         if found.largest == 0
         else f"Measurements differ by up to {number(found.largest)}, and means by {number(found.largest_mean)}."
     )
-    if found.differences:
-        say(
-            f"This is another set-up ({'; '.join(found.differences)}), "
-            f"so means may differ by a tolerance of {TOLERANCE}."
-        )
+    if found.why_inexact:
+        say(f"{found.why_inexact}, so means may differ by a tolerance of {TOLERANCE}.")
     say(
         f"{'Reproduced' if found.holds else 'Not reproduced'}: "
         f"the verdict was {found.stored.verdict} and is {found.fresh.verdict}."

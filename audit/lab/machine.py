@@ -13,6 +13,7 @@ from audit.lab.arm import PATCHES_PER_SIDE, Training
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 CPU_STATES = 130_000  # numbers in one layer's states: more seeds at once than this fall out of a core's cache
+GPU_ROWS = 65_535  # CUDA's attention kernels launch a block for each row, and a grid has no more
 PROCESS_BYTES = 400_000_000
 
 
@@ -60,11 +61,8 @@ def chunks(seeds: Sequence[int], training: Training, corpus: Corpus, device: str
         import torch
 
         free = torch.cuda.mem_get_info()[0] if device == "cuda" else torch.mps.recommended_max_memory()
-        most = (
-            free
-            // 2
-            // (seed_bytes(training, corpus) + 12 * training.batch_size * corpus.width * training.shape.vocabulary)
-        )
+        needed = seed_bytes(training, corpus) + 12 * training.batch_size * corpus.width * training.shape.vocabulary
+        most = min(free // 2 // needed, GPU_ROWS // (2 * training.batch_size))  # Hard negatives double the rows.
     count = -(-len(seeds) // max(most, 1))
     if device == "cpu":  # An equal share for every worker, so that none waits for another at the end.
         count = min(-(-count // workers) * workers, len(seeds))

@@ -10,6 +10,7 @@ from audit.lab.unit import Job, Record, Unit
 from audit.lab.workers import Resources, run_units
 
 Name = TypeVar("Name", bound=Hashable)
+KEPT_PARAMETERS = 25_000_000  # over all the seeds of an arm: 100 MB. Past it only measurements are cached.
 
 
 def run_jobs(
@@ -17,28 +18,33 @@ def run_jobs(
 ) -> dict[Name, dict[int, Record]]:
     """Seeds are stored as their unit finishes, so an interrupted run resumes. Equal jobs are trained once."""
     device, corpus = resolve_device(resources.device), next(iter(corpora.values()))
-    keys = {
-        name: {seed: cache.key(job, corpora[seed].fingerprint, seed, device) for seed in corpora}
-        for name, job in jobs.items()
-    }
+
+    def key(kind: str, job: Job, seed: int) -> str:
+        return cache.key(kind, job, corpora[seed].fingerprint, seed, device)
+
+    keys = {name: {seed: key("measured", job, seed) for seed in corpora} for name, job in jobs.items()}
     records: dict[str, Record] = {}
-    claimed: set[str] = set()
-    units: list[tuple[Unit, Mapping[int, str]]] = []
-    for name, job in jobs.items():
-        wanted = {seed: key for seed, key in keys[name].items() if key not in claimed}
-        claimed |= set(wanted.values())
-        for key in wanted.values() if resources.cache else ():
-            if stored := cache.load(key):
-                records[key] = stored | {"reused": True}
-        missing = [seed for seed, key in wanted.items() if key not in records]
-        for seeds in chunks(missing, job.training, corpus, device, resources.jobs or cores()):
-            units.append((Unit(job, {seed: corpora[seed] for seed in seeds}, device), wanted))
-    units.sort(
-        key=lambda entry: -entry[0].updates * entry[0].job.training.batch_size
-    )  # Long ones first, so that workers finish together.
-    for number, finished in run_units([unit for unit, _ in units], resources):
+    units: list[Unit] = []
+    for wanted, job in {tuple(keys[name].items()): job for name, job in jobs.items()}.items():
+        if resources.cache:
+            records |= {name: stored | {"reused": True} for _, name in wanted if (stored := cache.load(name))}
+        missing = [seed for seed, name in wanted if name not in records]
+        keep = resources.cache and job.examination.full
+        keep &= job.training.shape.parameters * len(corpora) <= KEPT_PARAMETERS
+        trained = {s: found for s in missing if keep and (found := cache.load(key("trained", job.while_training, s)))}
+        for group in (list(trained), [seed for seed in missing if seed not in trained]):
+            for seeds in chunks(group, job.training, corpus, device, resources.jobs or cores()):
+                earlier = {seed: trained[seed] for seed in seeds if seed in trained}
+                units.append(Unit(job, {seed: corpora[seed] for seed in seeds}, device, keep and not earlier, earlier))
+    # Long ones first, so that workers finish together.
+    units.sort(key=lambda unit: (bool(unit.trained), -unit.updates * unit.job.training.batch_size))
+    for number, finished in run_units(units, resources):
+        unit = units[number]
         for seed, record in finished.items():
-            records[units[number][1][seed]] = record | {"reused": False}
+            name = key("measured", unit.job, seed)
+            if unit.keep_weights:
+                cache.store(key("trained", unit.job.while_training, seed), record.pop("trained"))
             if resources.cache:
-                cache.store(units[number][1][seed], record)
-    return {name: {seed: records[key] for seed, key in keys[name].items()} for name in jobs}
+                cache.store(name, record)
+            records[name] = record | {"reused": bool(unit.trained)}
+    return {name: {seed: records[entry] for seed, entry in keys[name].items()} for name in jobs}

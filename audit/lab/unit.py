@@ -1,6 +1,6 @@
 """The unit of work: some seeds of one arm. The same unit runs in this process, in a worker or on a cluster."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from audit.data.corpus import Corpus
@@ -34,12 +34,20 @@ class Job:
     examination: Examination
     control: Control | None = None
 
+    @property
+    def while_training(self) -> "Job":
+        """Without what is asked only of the finished model. The deciding measure is also taken along the way."""
+        measures = dict([self.examination.deciding])
+        return replace(self, examination=replace(self.examination, measures=measures, controls={}))
+
 
 @dataclass(frozen=True)
 class Unit:
     job: Job
     corpora: dict[int, Corpus]  # by seed
     device: str = "cpu"
+    keep_weights: bool = False  # whether each record comes back with "trained": the weights, and the record of training
+    trained: dict[int, Record] = field(default_factory=dict)  # from an earlier run: of all these seeds, or of none
 
     @property
     def updates(self) -> int:

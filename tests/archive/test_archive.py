@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 import audit
 from audit.archive.records import read_record, seal
 from audit.archive.verify import verify
+from audit.reproduce import Reproduction
+from audit.results import read_results
 
 FILES = ["card.yaml", "manifest.json", "report.html", "report.pdf", "results.json"]
 pytestmark = pytest.mark.usefixtures("quick_reports")
@@ -158,6 +160,13 @@ def test_reproduce_trains_again_and_notices_other_data(tmp_path, archived, monke
     assert command("reproduce", archived[0]) == 0
     imported_card(tmp_path, {next(iter(RUNS)): [0.1] * 5})
     assert command("reproduce", archived[0]) == 2
+
+
+@pytest.mark.parametrize(("device", "gap", "holds"), [("cpu", 0.01, False), ("cuda", 0.01, True), ("cuda", 0.1, False)])
+def test_only_a_gpu_may_differ_from_its_own_earlier_run(device, gap, holds):
+    results = read_results(STORED_RUN)
+    results.evidence.device = device
+    assert Reproduction(results, results, [], gap, gap).holds == holds
 
 
 def test_the_stored_format_1_archive_verifies_and_takes_new_runs(tmp_path):

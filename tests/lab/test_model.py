@@ -2,17 +2,22 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from audit.data.arrays import NONE
 from audit.data.corpus import Examples, Role
 from audit.data.vocabulary import BOS, EOS, Symbols
 from audit.data.worlds import WORLDS
 from audit.lab.arm import Shape
+from audit.lab.feed import feed
+from audit.lab.net import trainer
 from audit.lab.net.losses import Prepared
 from audit.lab.net.model import Model
 from audit.lab.net.optimiser import Adam
 from audit.lab.objectives import build_objective
 from audit.lab.objectives.base import Draw
+from audit.lab.reference import reference_jobs
 
 VOCABULARY = Symbols([f"w{n}" for n in range(3000)], sentinels=4)
 SHAPE = Shape(layers=2, width=16, heads=4, vocabulary=VOCABULARY.size, positions=50)
@@ -79,15 +84,55 @@ def test_loss_and_gradients_equal_those_of_a_plain_model(name, longest):
 
 
 @pytest.mark.parametrize("name", ["causal", "masked", "span", "replaced_token", "contrastive", "captioning"])
-def test_no_tensor_stays_behind_on_another_device(name):
-    """Meta tensors refuse to mix with CPU ones, as those of a GPU do."""
+def test_a_step_neither_reads_from_its_device_nor_copies_to_it(name):
+    """Either would break a CUDA graph. Meta tensors hold no values, so reading one raises."""
     corpus = WORLDS["scenes" if name in ("contrastive", "captioning") else "facts"]().build(0)
-    shape = Shape(2, 16, 2, corpus.vocabulary.size, corpus.longest, patch_values=0 if corpus.pixels is None else 192)
+    backbone = "encoder_decoder" if name == "span" else "stack"
+    shape = Shape(2, 16, 2, corpus.vocabulary.size, corpus.longest, backbone, 0 if corpus.pixels is None else 192)
     model = Model.fresh(shape, [0, 1], "meta", detector=name == "replaced_token")
     draws = [Draw(np.random.default_rng(seed), corpus.vocabulary) for seed in (0, 1)]
     terms = [build_objective(name, {}, corpus.kind).terms(corpus.train[:8], draw)[0] for draw in draws]
-    loss = Prepared(terms, model.device, corpus.pixels).loss(model).trained
-    assert torch.autograd.grad(loss.sum(), model.weights["tokens"])[0].is_meta
+    prepared, devices = Prepared(terms, model.device, corpus.pixels), set()
+
+    class Watching(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            devices.update(x.device.type for x in tree_leaves((args, kwargs)) if torch.is_tensor(x) and x.ndim)
+            return operation(*args, **kwargs or {})
+
+    with Watching():
+        trainer.loss_and_gradients(model, [prepared])
+    assert devices == {"meta"}
+
+
+def reference_losses(arm, device):
+    """[updates, seeds] over the start of the reference experiment."""
+    training, seeds = reference_jobs(10)[arm].training, [0, 1]
+    corpora = [WORLDS["facts"]().build(seed) for seed in seeds]
+    feeds = [feed(training, corpus, corpus.train, seed) for seed, corpus in zip(seeds, corpora, strict=True)]
+    updates = trainer.train(Model.fresh(training.shape, seeds, device), training, feeds, None)
+    return torch.stack([update.loss for update in updates]).cpu()
+
+
+def test_a_repeated_batch_is_captured_once_and_its_outputs_may_be_overwritten(monkeypatch):
+    expected, captures = reference_losses("causal", "cpu"), []
+
+    def into_the_same_tensors(step, device):
+        captures.append(outputs := step())
+
+        def replay():
+            torch._foreach_copy_(tree_leaves(outputs), tree_leaves(step()))
+            return outputs
+
+        return replay
+
+    monkeypatch.setattr(trainer, "replayable", into_the_same_tensors)
+    assert torch.equal(reference_losses("causal", "cpu"), expected) and len(captures) == 1
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("arm", ["causal", "masked", "span"])
+def test_a_cuda_graph_trains_as_the_cpu_does(arm):
+    torch.testing.assert_close(reference_losses(arm, "cuda"), reference_losses(arm, "cpu"), atol=0.02, rtol=0)
 
 
 def test_the_optimiser_is_adamw():

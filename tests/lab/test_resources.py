@@ -10,14 +10,19 @@ from helpers import ROOT, SMALL, command, executed, values, write_card
 
 import audit
 from audit.lab import cache, workers
+from audit.lab.net import work
 
 
 @pytest.fixture
 def trained(tmp_path, monkeypatch):
     """The seeds of each unit that is trained, with an empty cache."""
     monkeypatch.setenv("AUDIT_CACHE", str(tmp_path / "cache"))
-    units, work = [], workers.work
-    monkeypatch.setattr(workers, "work", lambda unit, advance: units.append(list(unit.corpora)) or work(unit, advance))
+    units, train = [], work._train
+    monkeypatch.setattr(
+        work,
+        "_train",
+        lambda model, seeds, advance: units.append([s.seed for s in seeds]) or train(model, seeds, advance),
+    )
     return units
 
 
@@ -37,12 +42,31 @@ def test_only_what_changed_is_trained_again(tmp_path, trained):
     assert trained[4:] == [[0, 1, 2]]
 
 
+@pytest.mark.parametrize("objective", ["masked", "replaced_token"])
+def test_a_new_probe_or_control_asks_the_cached_weights_and_finds_what_training_would(tmp_path, trained, objective):
+    arm = {"objective": objective}
+    executed(card(tmp_path, incentive_vector=arm, probes=[], stop_rule__guardrails=[]))
+    units = len(trained)
+    path = card(tmp_path, incentive_vector=arm, shortcut_control=[{"control": "shuffle_relations", "max_gain": 0.1}])
+    reused = executed(path)
+    assert len(trained) == units and reused["evidence"]["arms"]["candidate"]["reused"] == [0, 1, 2]
+    fresh = audit.execute(path, jobs=1, cache=False).to_dict()
+    for arm in [*reused["evidence"]["arms"].values(), *fresh["evidence"]["arms"].values()]:
+        del arm["reused"], arm["seconds"], arm["training_seconds"]
+    assert reused | {"provenance": None} == fresh | {"provenance": None}
+
+
 def test_a_damaged_entry_is_trained_again_and_the_cache_can_be_cleared(tmp_path, trained):
     first = executed(card(tmp_path))
-    entry = max(cache.entries(), key=lambda path: path.stat().st_size)
-    entry.write_bytes(entry.read_bytes().replace(b'"finite": true', b'"finite": false'))
-    assert executed(card(tmp_path))["measurements"] == first["measurements"]
-    assert [len(seeds) for seeds in trained[2:]] == [1]
+
+    def damage(part):
+        for entry in [entry for entry in cache.entries() if part in entry.read_bytes()]:
+            entry.write_bytes(entry.read_bytes().replace(b'"finite": true', b'"finite": false'))
+
+    damage(b'"scores"')  # The weights are whole, and are asked again.
+    assert executed(card(tmp_path))["measurements"] == first["measurements"] and len(trained) == 2
+    damage(b'"finite"')
+    assert executed(card(tmp_path))["measurements"] == first["measurements"] and trained[2:] == [[0, 1, 2]] * 2
     assert command("cache", "--clear") == 0 and cache.entries() == []
 
 

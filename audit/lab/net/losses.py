@@ -56,6 +56,7 @@ class Prepared:
         self.targets = tensor(self.picks.of(targets).clip(0), torch.long)
         self.weights = shares(self.picks.of((targets != NONE) * of_row[..., None]))
         if self.kind == "detect":
+            self.where, self.real = tensor(self.picks.where, torch.long), tensor(self.picks.real, torch.bool)
             self.noise = tensor(self.picks.of(stack([b.noise for b in batches if b.noise is not None], 0)))
             self.originals = tensor(stack([term.examples.tokens for term in terms], NONE).clip(0), torch.long)
             self.token_weights = shares(stack([term.examples.content for term in terms], False) * of_row[..., None])
@@ -77,9 +78,8 @@ class Prepared:
             # Never the true token: on a small corpus the generator would soon leave nothing to detect.
             wrong = model.logits(guesses).scatter(2, self.targets[..., None], -torch.inf).softmax(-1)
             drawn = (wrong.cumsum(-1) < self.noise[..., None]).sum(-1).clamp(max=wrong.shape[-1] - 1)
-            where, real = (torch.from_numpy(array).to(model.device) for array in (self.picks.where, self.picks.real))
             originals = self.originals.flatten(1)
-            inputs = originals.scatter(1, where, torch.where(real, drawn, originals.gather(1, where)))
+            inputs = originals.scatter(1, self.where, torch.where(self.real, drawn, originals.gather(1, self.where)))
             replaced = (inputs != originals).float()
         states = model.run("main", model.embed(inputs.view_as(self.originals)), self.batch.visible)
         each = functional.binary_cross_entropy_with_logits(

@@ -63,7 +63,18 @@ class Model:
 
     def one(self, index: int) -> "Model":
         """One seed's model, for reading. It shares the weights' memory."""
-        return Model(self.shape, {name: weight[index : index + 1].detach() for name, weight in self.weights.items()})
+        return Model(self.shape, {name: weight.detach()[index : index + 1] for name, weight in self.weights.items()})
+
+    def to_bytes(self) -> bytes:
+        return b"".join(weight.detach().cpu().numpy().tobytes() for weight in self.weights.values())
+
+    @torch.no_grad()
+    def load(self, stored: bytes) -> None:
+        """In place, so that every reader of this model sees it."""
+        values = torch.from_numpy(np.frombuffer(stored, np.float32).copy())
+        weights = list(self.weights.values())
+        for weight, part in zip(weights, values.split([weight.numel() for weight in weights]), strict=True):
+            weight.copy_(part.view_as(weight))
 
     def linear(self, name: str, states: Tensor) -> Tensor:
         return torch.baddbmm(self.weights[f"{name}.bias"], states, self.weights[f"{name}.weight"])
@@ -130,7 +141,7 @@ class Model:
         if batch.decoder_start is None:  # Features are the encoder's.
             return self.run("encoder", x, batch.visible, picks)
         place, start = torch.arange(x.shape[2], device=self.device), batch.decoder_start[..., None, None]
-        source = (place < start.clamp(min=1))[..., : max(int(start.max()), 1)]
+        source = (place < start.clamp(min=1))[..., : batch.source_width]
         memory = Memory(
             self.run("encoder", x[:, :, : source.shape[-1]], source.expand(-1, -1, source.shape[-1], -1)), source
         )

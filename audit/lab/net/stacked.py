@@ -71,6 +71,7 @@ class Stacked:
     real: Tensor  # [S, B, T]
     visible: Tensor | None  # [S or 1, B or 1, T, T]; None where all see all
     decoder_start: Tensor | None  # [S, B]
+    source_width: int  # the most that any row gives to an encoder
     patches: Tensor | None  # [S, B, P, values]
 
     @classmethod
@@ -87,5 +88,6 @@ class Stacked:
             inputs != NONE,
             None if visible.all() else torch.from_numpy(visible).to(device),
             torch.from_numpy(np.stack(starts)).to(device) if starts else None,
+            int(np.max(starts, initial=1)),
             None if pixels is None else patches(pixels, device),
         )

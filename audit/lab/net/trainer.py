@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from audit.data.arrays import Array
 from audit.lab.arm import Training
+from audit.lab.net.graph import replayable
 from audit.lab.net.losses import Prepared
 from audit.lab.net.model import Model
 from audit.lab.net.optimiser import Adam
@@ -29,20 +31,31 @@ def train(
     model: Model, training: Training, feeds: Sequence[Iterator[list[Term]]], pixels: Array | None
 ) -> Iterator[Update]:
     """Train all seeds together, and yield after each update. Summed losses keep each seed's gradient its own."""
-    weights = list(model.weights.values())
-    optimiser, previous = Adam(weights), None
+    optimiser, previous, repeated = Adam(list(model.weights.values())), None, None
     for update, terms in enumerate(zip(*feeds, strict=True)):
         if terms[0] is not previous:
-            prepared, previous = [Prepared(term, model.device, pixels) for term in zip(*terms, strict=True)], terms[0]
-        losses = [term.coefficient * term.loss(model).trained for term in prepared]
-        due = len(losses) > 1 and update % max(training.updates // GRADIENT_READINGS, 1) == 0
-        products = _gradient_products(losses, weights) if due else None
-        loss = sum(losses[1:], losses[0])
-        optimiser.step(torch.autograd.grad(loss.sum(), weights, allow_unused=True), training.rate_at(update))
-        yield Update(update + 1, terms, loss.detach(), products)
+            prepared = [Prepared(term, model.device, pixels) for term in zip(*terms, strict=True)]
+            previous, repeated = terms[0], None
+        elif repeated is None:  # A batch that comes a second time comes to the end.
+            repeated = replayable(partial(loss_and_gradients, model, prepared), model.device)
+        due = len(prepared) > 1 and update % max(training.updates // GRADIENT_READINGS, 1) == 0
+        products = _gradient_products(model, prepared) if due else None
+        loss, gradients = repeated() if repeated else loss_and_gradients(model, prepared)
+        optimiser.step(gradients, training.rate_at(update))
+        yield Update(update + 1, terms, loss.clone(), products)
 
 
-def _gradient_products(losses: Sequence[Tensor], weights: Sequence[Tensor]) -> Array:
-    each = [torch.autograd.grad(loss.sum(), weights, retain_graph=True, materialize_grads=True) for loss in losses]
-    flat = torch.stack([torch.cat([gradient.flatten(1) for gradient in gradients], 1) for gradients in each], 1)
-    return np.asarray((flat @ flat.transpose(1, 2)).cpu())
+def loss_and_gradients(model: Model, terms: Sequence[Prepared]) -> tuple[Tensor, Sequence[Tensor | None]]:
+    """No autograd graph outlives the call: a node left over from the default stream would break a CUDA capture."""
+    first, *rest = (term.coefficient * term.loss(model).trained for term in terms)
+    loss = sum(rest, first)
+    return loss.detach(), torch.autograd.grad(loss.sum(), list(model.weights.values()), allow_unused=True)
+
+
+def _gradient_products(model: Model, terms: Sequence[Prepared]) -> Array:
+    def flat(term: Prepared) -> Tensor:
+        pairs = zip(model.weights.values(), loss_and_gradients(model, [term])[1], strict=True)
+        return torch.cat([(torch.zeros_like(weight) if g is None else g).flatten(1) for weight, g in pairs], 1)
+
+    each = torch.stack([flat(term) for term in terms], 1)
+    return np.asarray((each @ each.transpose(1, 2)).cpu())
