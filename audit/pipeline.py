@@ -1,25 +1,21 @@
 """The whole path: card, evidence, verdict, report, archive."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from audit import fingerprint
 from audit.archive.history import history, history_caveats
-from audit.archive.overview import overview, stored_results
-from audit.archive.records import Chain, decisions
-from audit.archive.store import Writer, check_writable, writing
+from audit.archive.records import Chain
+from audit.archive.store import check_writable, writing
 from audit.archive.verify import run_faults
 from audit.card.schema import PAIR
 from audit.conclude import conclude, portable
 from audit.errors import InputError, Problem, RunError
 from audit.lab.workers import Resources
-from audit.report.pages import Look, render_template, to_pdf
+from audit.rendering import render_into, write_index
+from audit.report.pages import Look
 from audit.results import Results
 from audit.study import Study
-
-HTML, PDF = "report.html", "report.pdf"
 
 
 def _frozen(study: Study) -> dict[str, Any]:
@@ -32,7 +28,7 @@ def register(study: Study, archive: Path) -> tuple[Path, str]:
     frozen = _frozen(study)
     with writing(archive, study.card.id) as writer:
         path = writer.add_record("registration", **frozen, text=portable(study.card)[1])
-        _write_index(writer, Look())
+        write_index(writer, Look())
     return path, history(Chain.read(path.parent), frozen).statement
 
 
@@ -50,7 +46,7 @@ def run_study(
         results.caveats[-1:-1] = history_caveats(results.history)
         files, failure = {"card.yaml": card._document.data, "results.json": results.to_json()}, None
         try:
-            _render_into(files, results, look)
+            render_into(files, results, look)
         except Exception as error:  # Whatever went wrong in drawing, the results are worth keeping.
             failure = error
         folder = writer.add_run(
@@ -67,47 +63,11 @@ def run_study(
             if study.files
             else None,
         )
-        _write_index(writer, look)
+        write_index(writer, look)
     if failure:
         kept = f"The results ({results.verdict}) are kept; finish the job with: audit render {folder}"
         raise RunError(f"the report could not be rendered: {failure}\n{kept}") from failure
     return results, folder
-
-
-def _render_into(files: dict[str, bytes], results: Results, look: Look) -> None:
-    from audit.report.document import report_html
-
-    html = report_html(results, look)
-    files[HTML] = html.encode()
-    files[PDF] = to_pdf(html)
-
-
-def render(run: Path, target: Path | None, look: Look) -> Path:
-    """Render a stored run into `target`. With none, a run that lacks a report gets it, under a record of its own."""
-    results, chain = stored_results(run), Chain.read(run.parent)
-    lacking = [name for name in (HTML, PDF) if run.name in chain.records and name not in chain.files_of(run.name)]
-    completing = target is None and bool(lacking)
-    target = target or Path(f"{results.card['id']}-{results.run}")
-    if not completing and run.parent.resolve() in target.resolve().parents and chain.folder.name == results.card["id"]:
-        raise InputError(
-            Problem("this is inside the archived decision, which is never rewritten. Choose another --to.", target)
-        )
-    files: dict[str, bytes] = {}
-    _render_into(files, results, look)
-    if completing:
-        with writing(run.parent.parent, run.parent.name) as writer:
-            lacking = [name for name in lacking if name not in writer.chain.files_of(run.name)]
-            for name in lacking:
-                writer.place(run / name, files[name])
-            writer.add_record(
-                "completion", run=run.name, files={name: fingerprint.of_bytes(files[name]) for name in lacking}
-            )
-            _write_index(writer, look)
-        return run
-    target.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (target / name).write_bytes(content)
-    return target
 
 
 def decide(run: Path, choice: str, by: str, why: str) -> bool:
@@ -117,15 +77,5 @@ def decide(run: Path, choice: str, by: str, why: str) -> bool:
             raise InputError(*faults)
         against = choice != "defer" and (choice == "candidate") != (writer.chain.records[run.name]["verdict"] == "PASS")
         writer.add_record("decision", run=run.name, choice=choice, by=by, why=why, against_verdict=against)
-        _write_index(writer, Look())
+        write_index(writer, Look())
     return against
-
-
-def index_html(archive: Path, look: Look) -> str:
-    return render_template("index.html", look, decisions=[overview(chain) for chain in decisions(archive)])
-
-
-def _write_index(writer: Writer, look: Look) -> None:
-    """The record is in place by now. A full disk must not make it look lost: `audit index` writes the index again."""
-    with suppress(OSError):
-        writer.place(writer.archive / "index.html", index_html(writer.archive, look).encode())

@@ -20,6 +20,7 @@ LAYERS = [
     "results",
     "report",
     "archive",
+    "rendering",
     "study",
     "conclude",
     "pipeline",

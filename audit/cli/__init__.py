@@ -1,5 +1,6 @@
 """The command line: arguments in, one call, an exit code out. Commands import what they need, so `--help` is quick."""
 
+import gc
 import io
 import os
 import sys
@@ -32,6 +33,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(50_000)  # Imports and page layout make millions of objects that stay in use.
     try:
         app(prog_name="audit")
     except InputError as error:

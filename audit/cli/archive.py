@@ -123,7 +123,7 @@ def decide(
 
 def index(out: o.Out = o.REPORTS, team: o.Team = None, logo: o.Logo = None, templates: o.Templates = None) -> None:
     """Write the archive's index.html again, as after a clone or a merge."""
-    from audit.pipeline import index_html
+    from audit.rendering import index_html
     from audit.report.pages import Look
 
     if not out.is_dir():

@@ -111,11 +111,11 @@ def render(
     paper: o.Paper = "a4",
 ) -> None:
     """Render a stored run again, or finish one whose PDF failed."""
-    from audit import pipeline
+    from audit import rendering
     from audit.archive.overview import find_run
     from audit.report.pages import Look
 
-    folder = pipeline.render(find_run(run, out), to, Look(team, logo, templates, paper))
+    folder = rendering.render(find_run(run, out), to, Look(team, logo, templates, paper))
     say(folder / "report.pdf", folder / "report.html")
 
 

@@ -8,9 +8,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from audit.errors import InputError, Problem
+from audit.evidence.run_names import step_of, training_run
 from audit.textfile import read_text
-
-_STEP = re.compile(r"(?:global_?step|step|checkpoint|ckpt|iter|epoch)[-_]?(\d+)", re.IGNORECASE)
 
 
 def known(value: Any) -> float | None:
@@ -33,31 +32,31 @@ class Summary:
         return found if isinstance(found, dict) else {}
 
     @property
-    def _model(self) -> str:
+    def _models(self) -> list[str]:
+        """The model with its revision, then any adapter."""
         given = self.section("config").get("model_args") or ""
         arguments = (
             given if isinstance(given, dict) else dict(part.partition("=")[::2] for part in str(given).split(","))
         )
         name = arguments.get("pretrained") or arguments.get("model") or self.tree.get("model_name") or "model"
-        return "@".join(
-            str(part).replace("\\", "/").rstrip("/")
+        name, revision, adapter = (
+            str(part or "").replace("\\", "/").rstrip("/")
             for part in (name, arguments.get("revision"), arguments.get("peft"))
-            if part
         )
+        return list(filter(None, [f"{name}@{revision}" if revision else name, adapter]))
 
     @property
     def run(self) -> str:
-        """What all checkpoints of one training run share. It may hold a local path, so it is never shown."""
-        return _STEP.sub("", self._model).removesuffix("@main").rstrip("@/")
+        """It may hold a local path, so it is never shown."""
+        return "@".join(map(training_run, self._models))
 
     @property
     def step(self) -> int | None:
-        steps = _STEP.findall(self._model)
-        return int(steps[-1]) if steps else None
+        return step_of("@".join(self._models))
 
     @property
     def name(self) -> str:
-        return "@".join(PurePosixPath(part).name for part in self._model.split("@"))
+        return "@".join(PurePosixPath(part).name for model in self._models for part in model.split("@"))
 
     def metrics(self, task: str) -> dict[str, dict[str | None, tuple[float | None, float | None]]]:
         """Value and standard error, by metric and filter. Files before v0.4 have no filters."""

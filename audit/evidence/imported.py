@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from audit import limits
@@ -23,9 +23,13 @@ _SUMMARY = re.compile(
 )
 
 
+def _sounds_like_summary(seed: str) -> bool:
+    return bool(_SUMMARY.search(seed.casefold().replace("_", " ")))
+
+
 def is_summary(seed: str) -> bool:
-    """A label with a number in it is a run, whatever else it says: a run is never left out."""
-    return not re.search(r"\d", seed) and bool(_SUMMARY.search(seed.casefold().replace("_", " ")))
+    """A label with a number in it may be a run, whatever else it says: a run is never left out."""
+    return not re.search(r"\d", seed) and _sounds_like_summary(seed)
 
 
 def direction_missing(name: str, key: Key) -> Problem:
@@ -82,11 +86,27 @@ def table_evidence(card: Card, results: Results, path: Path) -> Evidence:
 
 
 def _refuse_odd_labels(table: Table, rows: list[Row]) -> None:
-    """Among numbered runs, a label without a number may be a summary that this reader has no word for."""
-    odd = [row for row in rows if row["seed"] and not re.search(r"\d", row["seed"])]
-    if 0 < len(odd) < len(rows) / 2:
-        fix = "Give it a number if it is a run, and remove the row if it is a summary."
-        raise InputError(*(table.problem(row, f"the seed '{row['seed'][:40]}' has no number. {fix}") for row in odd))
+    """A label unlike most of the others may be a summary, which as a run would narrow the interval."""
+    oddities = {
+        "has no number": [row for row in rows if row["seed"] and not re.search(r"\d", row["seed"])],
+        "reads like a summary": [row for row in rows if _sounds_like_summary(row["seed"])],
+    }
+    fix = "Give it a plain number if it is a run, and remove the row if it is a summary."
+    Problems(
+        table.problem(row, f"the seed '{row['seed'][:40]}' {oddity}. {fix}")
+        for oddity, odd in oddities.items()
+        if len(odd) < len(rows) / 2
+        for row in odd
+    ).raise_any()
+
+
+def _mixed_scales(table: Table, cells: list[tuple[Row, str, str]], numbers: list[float | None]) -> Iterator[Problem]:
+    """`70%` is read as 0.7, so beside it a bare 71 would be a hundred times too much."""
+    in_percent = {measure: row for row, measure, column in reversed(cells) if row[column].endswith("%")}
+    for (row, measure, column), number in zip(cells, numbers, strict=True):
+        if measure in in_percent and not row[column].endswith("%") and abs(number or 0) > 1:
+            fact = f"'{row[column]}' has no % sign, and line {in_percent[measure].line} has one on the same measure"
+            yield table.problem(row, f"{fact}. Write all its values one way.")
 
 
 def _decisive(card: Card) -> list[tuple[str, str | None]]:
@@ -119,6 +139,7 @@ def _values(
     numbers: list[float | None] = [None] * len(cells)
     with problems.gathered():
         numbers = read_numbers(table, [(row, column) for row, _, column in cells])
+    problems += _mixed_scales(table, cells, numbers)
     for (row, measure, _), number in zip(cells, numbers, strict=True):
         if not (row["arm"] and row["seed"] and measure):
             problems.append(table.problem(row, "arm, seed and measure must all be filled in."))

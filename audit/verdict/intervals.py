@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from scipy.special import stdtrit
-
 DIGITS = 12  # 0.8 - 0.7 must not count as above 0.1
 
 
@@ -25,6 +23,8 @@ def error_of_mean(values: Sequence[float]) -> Error:
 
 
 def quantile(freedom: float, probability: float) -> float:
+    from scipy.special import stdtrit  # Slow to import, and a stored run is rendered without it.
+
     return float(stdtrit(freedom, probability))
 
 

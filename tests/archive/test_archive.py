@@ -93,7 +93,7 @@ def test_eight_runs_at_once_each_see_those_before(tmp_path):
 
 KILLED = """
 import os, sys, audit, audit.pipeline, audit.archive.store as store
-audit.pipeline._render_into = lambda files, results, look: None
+audit.pipeline.render_into = lambda files, results, look: None
 written, left = store._written, [int(sys.argv[3])]
 def dying(path, content):
     left[0] -= 1
@@ -124,7 +124,7 @@ def test_a_full_disk_loses_no_earlier_run(tmp_path, archived, monkeypatch, capsy
 
 def test_render_finishes_a_run_whose_pdf_failed(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("audit.pipeline.to_pdf", lambda html: sys.missing)
+        patch.setattr("audit.rendering.to_pdf", lambda html: sys.missing)
         assert command("run", imported_card(tmp_path), "--out", tmp_path / "reports") == 5
     [run] = (tmp_path / "reports/imported").iterdir()
     kept = {path: path.read_bytes() for path in run.iterdir()}

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from helpers import IMPORTED, RUNS, changed, executed, gate, imported_card, refusal, runs_csv, values, write_card
@@ -26,6 +27,12 @@ def test_long_wide_and_json_lines_agree(tmp_path):
         assert executed(write_card(tmp_path, IMPORTED, results=results))["measurements"] == clean["measurements"]
 
 
+def test_runs_that_are_all_named_with_a_word_of_summary_are_runs(tmp_path):
+    path = imported_card(tmp_path)
+    (tmp_path / "runs.csv").write_text(re.sub(r"(?m)^(\w+),(\d)", r"\1,max_len_128_seed\2", runs_csv(RUNS)))
+    assert values(executed(path), "candidate", "accuracy") == RUNS["candidate", "accuracy", ""]
+
+
 def test_a_seed_that_one_paired_arm_lacks_is_shown(tmp_path):
     shorter = {cell: each[:4] for cell, each in RUNS.items() if cell[0] == "candidate"}
     results = executed(imported_card(tmp_path, shorter, results={"file": "runs.csv", "paired": True}))
@@ -38,6 +45,8 @@ def test_a_seed_that_one_paired_arm_lacks_is_shown(tmp_path):
         ("rival,0,accuracy,,0.7", {}, "runs.csv:22: line 7 has the same"),
         ("rivl,9,accuracy,,0.7", {}, "runs.csv:22: the card has no arm 'rivl'. Did you mean 'rival'?"),
         ("rival,Best,accuracy,,0.7", {}, "runs.csv:22: the seed 'Best' has no number"),
+        ("rival,Mean (5 seeds),accuracy,,0.7", {}, "runs.csv:22: the seed 'Mean (5 seeds)' reads like a summary"),
+        ("rival,8,accuracy,,70%\nrival,9,accuracy,,71", {}, "runs.csv:23: '71' has no % sign, and line 22 has one"),
         ("rival,9,accuracy,,good", {}, "runs.csv:22: 'value' must be a number"),
         ("", {"measures": None}, "never guessed"),
         ("", {"shortcut_control": [{"control": "other", "max_gain": 0}]}, "under 'other'"),
@@ -124,6 +133,33 @@ def test_checkpoints_and_repeats_of_one_run_are_not_seeds(harness):
     assert "not training seeds" in refusal(
         write_card(harness, HARNESS, results__lm_eval__candidate=["a.json", "again.json"])
     )
+
+
+@pytest.mark.parametrize(
+    ("form", "runs"),
+    [
+        ("olmo,revision=step{n}000-tokens{n}B", 1),
+        ("olmo,revision=stage{n}-step{n}000-tokens{n}B", 1),
+        ("tiny-1.1B-step-{n}00k-{n}T", 1),
+        ("run/iter_000{n}/hf", 1),
+        ("bert-seed_{n}-step_20k", 3),
+        ("bert-step20-seed{n}", 3),
+        ("bert,revision=seed{n}", 3),
+        ("writer{n}", 3),
+    ],
+)
+def test_only_training_runs_count_as_seeds_however_they_are_named(harness, form, runs):
+    for n in (1, 2, 3):
+        harness_file(harness / f"{n}.json", n / 10, model=form.format(n=n))
+    results = executed(write_card(harness, HARNESS, results__lm_eval__candidate=["1.json", "2.json", "3.json"]))
+    assert values(results, "candidate", "quiz/acc") == [0.1, 0.2, 0.3][-runs:]
+
+
+def test_revisions_of_one_model_are_not_seeds(harness):
+    for revision in ("a1b2c3", "d4e5f6"):
+        harness_file(harness / f"{revision}.json", 0.6, model=f"model,revision={revision}")
+    path = write_card(harness, HARNESS, results__lm_eval__candidate=["a1b2c3.json", "d4e5f6.json"])
+    assert "not training seeds" in refusal(path)
 
 
 def test_one_of_several_filters_must_be_named(harness):

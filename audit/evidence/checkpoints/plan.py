@@ -7,6 +7,7 @@ from pathlib import Path
 from audit.card.schema import Card
 from audit.errors import Key, Problems
 from audit.evidence.declared import refuse_training_fields
+from audit.evidence.run_names import training_run
 from audit.lab.design import Design
 from audit.lab.probes.facts import FactInfill, RelationCloze
 
@@ -49,7 +50,7 @@ def check_checkpoints(card: Card, design: Design, problems: Problems) -> None:
         runs: list[str] = []
         for index, name in enumerate(arm.checkpoints):
             _check_source(card, name, (*key, "checkpoints", index), problems)
-            runs.append(re.sub(r"(checkpoint|ckpt|step|epoch)[-_]?\d+$", "", source(card, name).rstrip("/")))
+            runs.append(training_run(source(card, name)))
             if runs[-1] in runs[:-1]:
                 problems.add(
                     "checkpoints of one run are not seeds. List one for each training run.", *key, "checkpoints", index
