@@ -12,7 +12,7 @@ from audit.errors import InputError, suggest
 from audit.lab.arm import PATCHES_PER_SIDE, Training
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
-CPU_STATES = 130_000  # numbers in one layer's states: more seeds at once than this fall out of a core's cache
+CPU_STATES = 170_000  # numbers in one layer's states: more seeds at once than this fall out of a core's cache
 GPU_ROWS = 65_535  # CUDA's attention kernels launch a block for each row, and a grid has no more
 PROCESS_BYTES = 400_000_000
 

@@ -1,5 +1,6 @@
 """Multi-head attention for S seeds of B rows, by whichever of two equal methods is fastest for the shape."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -9,17 +10,21 @@ from torch.nn import functional
 SHORT = 9  # keys
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None, heads: int) -> Tensor:
-    """Queries are [S, B, Q, D], keys and values [S, B, T, D], `visible` [S or 1, B or 1, Q or 1, T]."""
-    seeds, rows, count, width = queries.shape
-    q, k, v = (x.flatten(0, 1) for x in (queries, keys, values))
+def attend(projections: Sequence[Tensor], visible: Tensor | None, heads: int) -> Tensor:
+    """`visible` is [S or 1, B or 1, Q or 1, T]. The result is [S, B * Q, D].
+
+    Queries, keys and values come side by side as their linear layers made them: in one [S, B, T, 3D], or as
+    [S, B, Q, D] and [S, B, T, 2D].
+    """
+    (seeds, rows, count, _), width = projections[0].shape, sum(x.shape[3] for x in projections) // 3
+    flat = [x.flatten(0, 1) for x in projections]
     bias = None
     if visible is not None:
         visible = visible if visible.shape[:2] == (1, 1) else visible.expand(seeds, rows, -1, -1)
-        bias = torch.where(visible, 0.0, -torch.inf).to(q.dtype).flatten(0, 1)
-    if queries.device.type == "cpu" and keys.shape[2] <= SHORT:
-        return _RowsLast.apply(q, k, v, bias, heads).view(seeds, rows * count, width)
-    q, k, v = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (q, k, v))
+        bias = torch.where(visible, 0.0, -torch.inf).flatten(0, 1)
+    if flat[0].device.type == "cpu" and flat[-1].shape[1] <= SHORT:
+        return _RowsLast.apply(bias, (heads, width // heads), *flat).view(seeds, rows * count, width)
+    q, k, v = (part.unflatten(2, (heads, -1)).transpose(1, 2) for x in flat for part in x.split(width, 2))
     mixed = functional.scaled_dot_product_attention(q, k, v, None if bias is None else bias[:, None])
     return mixed.transpose(1, 2).reshape(seeds, rows * count, width)
 
@@ -31,29 +36,47 @@ class _RowsLast(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None, heads: int) -> Tensor:
-        q, k, v = (_turned(x, heads) for x in (q, k, v))
-        scores = _pairwise(q, k).mul_(q.shape[2] ** -0.5)  # [Q, T, H, N]
+    def forward(ctx: Any, bias: Tensor | None, heads: tuple[int, int], *projections: Tensor) -> Tensor:
+        turned = [_turned(x, heads) for x in projections]
+        q, k, v = _parts(turned)
+        scores = _pairwise(q, k).mul_(heads[1] ** -0.5)  # [Q, T, H, N]
         shares = (scores if bias is None else scores.add_(bias.permute(1, 2, 0).contiguous()[:, :, None])).softmax(1)
-        ctx.save_for_backward(q, k, v, shares)
-        return _turned_back(_mixed(shares, v))
+        ctx.save_for_backward(shares, *turned)
+        return _turned_back(_mixed(shares, v, q.new_empty(q.shape)))
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        q, k, v, shares = ctx.saved_tensors
-        gradient = _turned(gradient, q.shape[1])
+        shares, *turned = ctx.saved_tensors
+        q, k, v = _parts(turned)
+        gradient = _turned(gradient, q.shape[1:3])[:, 0]
         of_scores = _pairwise(gradient, v).mul_(shares)
         of_scores.addcmul_(shares, of_scores.sum(1, keepdim=True), value=-1).mul_(q.shape[2] ** -0.5)
-        parts = _mixed(of_scores, k), _mixed(of_scores.transpose(0, 1), q), _mixed(shares.transpose(0, 1), gradient)
-        return *map(_turned_back, parts), None, None
+        gradients = [torch.empty_like(x) for x in turned]
+        of_q, of_k, of_v = _parts(gradients)
+        _mixed(of_scores, k, of_q)
+        _mixed(of_scores.transpose(0, 1), q, of_k)
+        _mixed(shares.transpose(0, 1), gradient, of_v)
+        return None, None, *map(_turned_back, gradients)
 
 
-def _turned(x: Tensor, heads: int) -> Tensor:
-    return x.permute(1, 2, 0).contiguous().unflatten(1, (heads, -1))
+def _transposed(x: Tensor, rows: int) -> Tensor:
+    """Of `x` as a matrix with so many rows, flat. Shuffling the channels of one pixel is that very operation, and has
+    a vectorised kernel: five times as fast as `.T.contiguous()`.
+    """
+    return torch.channel_shuffle(x.reshape(1, 1, 1, -1).permute(0, 3, 1, 2), rows)
+
+
+def _turned(x: Tensor, heads: Sequence[int]) -> Tensor:
+    """[N, T, parts * D] as [T, parts, H, D / H, N]."""
+    return _transposed(x, len(x)).view(x.shape[1], -1, *heads, len(x))
 
 
 def _turned_back(x: Tensor) -> Tensor:
-    return x.flatten(1, 2).permute(2, 0, 1).contiguous()
+    return _transposed(x, x.numel() // x.shape[-1]).view(x.shape[-1], len(x), -1)
+
+
+def _parts(turned: Sequence[Tensor]) -> list[Tensor]:
+    return [part for x in turned for part in x.unbind(1)]
 
 
 def _pairwise(left: Tensor, right: Tensor) -> Tensor:
@@ -65,9 +88,10 @@ def _pairwise(left: Tensor, right: Tensor) -> Tensor:
     return total
 
 
-def _mixed(shares: Tensor, values: Tensor) -> Tensor:
+def _mixed(shares: Tensor, values: Tensor, total: Tensor) -> Tensor:
+    """Fills `total`."""
     (a, b), *rest = zip(shares[:, :, :, None].unbind(1), values.unbind(0), strict=True)
-    total = a * b
+    torch.mul(a, b, out=total)
     for a, b in rest:
         total.addcmul_(a, b)
     return total

@@ -7,6 +7,7 @@ States are [S, N, D], where N runs over the rows and positions of a batch.
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -107,20 +108,20 @@ class Model:
         for number in range(layers):
             layer, last = f"{name}.{number}", picks if number == layers - 1 else None
             if last is None or last.queries is None:
-                q, k, v = by_row(self._normed_linear(f"{layer}.qkv", x)).split(width, -1)
+                qkv = [by_row(self._normed_linear(f"{layer}.qkv", x))]
             else:
                 (bias, weight), normed = self._folded(f"{layer}.qkv"), _norm(x)
-                k, v = by_row(torch.baddbmm(bias[..., width:], normed, weight[..., width:])).split(width, -1)
+                kv = by_row(torch.baddbmm(bias[..., width:], normed, weight[..., width:]))
                 index = (last.queries + torch.arange(rows, device=self.device)[:, None] * length).flatten(1)
                 x = select(x, index)
-                q = by_row(torch.baddbmm(bias[..., :width], _norm(x), weight[..., :width]))
+                qkv = [by_row(torch.baddbmm(bias[..., :width], _norm(x), weight[..., :width])), kv]
                 if visible is not None:
                     visible = visible.expand(seeds, rows, -1, -1).take_along_dim(last.queries[..., None], 2)
-            x = x + self.linear(f"{layer}.out", attend(q, k, v, visible, heads))
+            x = x + self.linear(f"{layer}.out", attend(qkv, visible, heads))
             if memory is not None:
                 q = by_row(self._normed_linear(f"{layer}.cross_q", x))
-                k, v = by_row(self.linear(f"{layer}.cross_kv", memory.states)).split(width, -1)
-                x = x + self.linear(f"{layer}.cross_out", attend(q, k, v, memory.visible, heads))
+                kv = by_row(self.linear(f"{layer}.cross_kv", memory.states))
+                x = x + self.linear(f"{layer}.cross_out", attend([q, kv], memory.visible, heads))
             if last is not None and last.slots is not None:
                 x = select(x, last.slots)
             x = x + self.linear(f"{layer}.down", _Relu.apply(self._normed_linear(f"{layer}.up", x)))
@@ -180,4 +181,10 @@ class _Relu(torch.autograd.Function):
 
 
 def _norm(states: Tensor) -> Tensor:
-    return functional.layer_norm(states, states.shape[-1:])
+    return functional.layer_norm(states, states.shape[-1:], *_neutral(states.shape[-1], states.device))
+
+
+@cache
+def _neutral(width: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """A gain and a shift that do nothing: without any, the CPU's kernel is not vectorised and takes twice as long."""
+    return torch.ones(width, device=device), torch.zeros(width, device=device)
