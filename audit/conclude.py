@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from audit.card.schema import CANDIDATE, RIVAL, Card
-from audit.lab.cache import LIBRARIES
+from audit.lab.cache import LIBRARIES, lab_code
 from audit.lab.workers import Resources
 from audit.results import Provenance, Results
 from audit.study import Study
@@ -96,4 +96,4 @@ def _versions(kind: str) -> dict[str, str]:
     for name in ("objective-audit", *used):
         with suppress(PackageNotFoundError):
             versions[name] = version(name)
-    return versions
+    return versions if kind == "imported" else versions | {"lab code": lab_code()}

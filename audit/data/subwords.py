@@ -72,7 +72,7 @@ class Subwords:
         """Each text's tokens, and the character just past each token."""
         for start in range(0, len(texts), 1024):
             for encoding in self.tokenizer.encode_batch(texts[start : start + 1024], add_special_tokens=False):
-                ends = np.array([end for _, end in encoding.offsets], np.int64)
+                ends = np.array([end for _, end in encoding.offsets], np.int32)
                 yield np.array(encoding.ids, np.int32) + len(self.reserved), ends
 
 
@@ -103,13 +103,12 @@ def encode_passages(
     """The passages as examples, and how many were cut. With `keep_end` a long one loses its start, not its end."""
     opening, closing = vocabulary.opening, vocabulary.closing
     room, number, cut = max_length - len(opening) - len(closing), {name: n for n, name in enumerate(classes)}, 0
-    shape = (len(passages), max_length)
+    encoded = list(vocabulary.encode([passage.text for passage in passages]))
+    shape = (len(passages), max_length - max(room - max(len(ids) for ids, _ in encoded), 0))
     tokens, roles, words = np.full(shape, NONE, np.int32), np.full(shape, NONE, np.int8), np.full(shape, NONE, np.int16)
     characters = words.copy()
     tags = np.full(shape, NONE, np.int16) if passages[0].tags else None
-    for row, (passage, (ids, ends)) in enumerate(
-        zip(passages, vocabulary.encode([p.text for p in passages]), strict=True)
-    ):
+    for row, (passage, (ids, ends)) in enumerate(zip(passages, encoded, strict=True)):
         completion, sizes = ends > passage.cut, np.diff(ends, prepend=0).clip(0, 2**15 - 1)
         if len(ids) > room:
             cut += 1
@@ -132,4 +131,4 @@ def encode_passages(
             ]
     labels = None if passages[0].label is None else np.array([number[p.label or ""] for p in passages])
     weights = None if passages[0].weight is None else np.array([p.weight for p in passages], np.float32)
-    return Examples(tokens, roles, words, tags, labels, weights, characters=characters)[:], cut
+    return Examples(tokens, roles, words, tags, labels, weights, characters=characters), cut

@@ -26,6 +26,7 @@ class Texts:
     train: list[Passage]
     test: list[Passage]
     copies: int
+    repeats: int  # within the user's test file
 
     def corpus(self, vocabulary: Subwords, max_length: int) -> Corpus:
         everything = self.train + self.test
@@ -33,6 +34,8 @@ class Texts:
         train, cut = encode_passages(self.train, vocabulary, max_length, classes, self.kind == "pairs")
         test, also_cut = encode_passages(self.test, vocabulary, max_length, classes, self.kind == "pairs")
         notes = [f"Copies of test items dropped from training: {self.copies:,}."]
+        if self.repeats:
+            notes.append(f"Repeated test items counted once: {self.repeats:,}.")
         if cut + also_cut:
             notes.append(f"Texts cut to {max_length} tokens: {cut + also_cut:,} of {len(everything):,}.")
         description = f"{len(train):,} {_NOUNS[self.kind]} from {self.path.name}, and {len(test):,} held out"
@@ -51,16 +54,18 @@ def read_texts(kind: str, data: Data, folder: Path) -> Texts:
 
     passages = read(path)
     if data.test:
-        test = read(folder / data.test)
+        listed = read(folder / data.test)
     else:
         chosen = held_out(map(_identity, passages), data.test_share, data.split_seed)
-        test = list({_identity(p): p for p in passages if _identity(p) in chosen}.values())
+        listed = [passage for passage in passages if _identity(passage) in chosen]
+    test = list({_identity(p): p for p in listed}.values())  # A repeated item would narrow the interval over items.
     taken = set(map(_identity, test))
     train = [passage for passage in passages if _identity(passage) not in taken]
     if min(len(train), len(test)) < FEWEST:
         sizes = f"{len(train)} {_NOUNS[kind]} are left to train on and {len(test)} to test on"
         raise InputError(Problem(f"without copies, {sizes}; each side needs at least {FEWEST}. Add data.", path, 1))
-    return Texts(kind, path, train, test, len(passages) - len(train) - (0 if data.test else len(test)))
+    copies = len(passages) - len(train) - (0 if data.test else len(test))
+    return Texts(kind, path, train, test, copies, len(listed) - len(test) if data.test else 0)
 
 
 def vocabulary_for(data: Data, folder: Path, train: list[Passage]) -> Subwords:

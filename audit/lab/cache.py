@@ -54,10 +54,16 @@ def store(name: str, value: Any) -> None:
 
 
 @cache
-def _environment() -> str:
+def lab_code() -> str:
+    """A fingerprint of the code that makes measurements. The package's version does not move with every commit."""
     package = Path(__file__).parents[1]
-    code = [fingerprint.of_file(path) for part in ("lab", "data") for path in sorted((package / part).rglob("*.py"))]
-    return fingerprint.of_value([code, [version(name) for name in LIBRARIES], platform.machine()])
+    paths = [path for part in ("lab", "data") for path in sorted((package / part).rglob("*.py"))]
+    return fingerprint.of_value([fingerprint.of_file(path) for path in paths])[:12]
+
+
+@cache
+def _environment() -> str:
+    return fingerprint.of_value([lab_code(), [version(name) for name in LIBRARIES], platform.machine()])
 
 
 def _described(value: Any) -> Any:

@@ -11,6 +11,7 @@ from audit.verdict.judge import Judgement, judge
 from audit.wording import counted, listing, number, sentence, shorten
 
 FULL_RECALL = 0.9
+USUAL_CONFIDENCE = 0.95
 BARELY = 0.95  # of the loss without context
 _SCOPE = {
     "world": "Small models in a built-in world show a mechanism; they promise nothing about large models or real data.",
@@ -175,6 +176,11 @@ def _diagnosis(card: Card, evidence: Evidence, judgement: Judgement, found: Comp
 
 
 def _reach(card: Card, evidence: Evidence, found: Comparison) -> Iterator[str]:
+    if (confidence := card.stop_rule.confidence) < USUAL_CONFIDENCE:
+        yield (
+            f"The card asks for only {100 * confidence:g}% confidence: a gain no better than the threshold "
+            f"would clear it in up to {50 * (1 - confidence):.3g}% of audits."
+        )
     if found.seeds > 1 and not found.incomplete:
         rate = collapse_bound(found.seeds, card.stop_rule.confidence)
         yield (

@@ -157,6 +157,9 @@ def test_reproduce_trains_again_and_notices_other_data(tmp_path, archived, monke
     assert command("reproduce", run, "--jobs", 1) == 0 and "identical" in capsys.readouterr().out
     monkeypatch.setattr("audit.lab.arm.Training.rate_at", lambda self, update: 0.03)
     assert command("reproduce", run, "--jobs", 1) == 1
+    monkeypatch.setattr("audit.conclude.lab_code", lambda: "other")
+    command("reproduce", run, "--jobs", 1)
+    assert "another set-up (lab code" in capsys.readouterr().out
     assert command("reproduce", archived[0]) == 0
     imported_card(tmp_path, {next(iter(RUNS)): [0.1] * 5})
     assert command("reproduce", archived[0]) == 2

@@ -55,6 +55,15 @@ def test_copies_of_test_items_are_dropped_and_counted(tmp_path):
     assert "dropped from training: 20." in corpus.notes[0]
 
 
+def test_a_repeated_test_item_is_asked_once(tmp_path):
+    labelled_file(tmp_path, 100)
+    (tmp_path / "test.csv").write_text(
+        "text,label\n" + "".join(f"{text},{label}\n" * 3 for text, label in sentences(20))
+    )
+    corpus = corpus_of(tmp_path, labelled="texts.csv", test="test.csv")
+    assert len(corpus.test) == 20 and "Repeated test items counted once: 40." in corpus.notes
+
+
 def test_the_tokenizer_never_sees_held_out_text(tmp_path):
     labelled_file(tmp_path)
     (tmp_path / "test.csv").write_text("text,label\n" + "".join(f"zebra zebra zebra {n},animals\n" for n in range(50)))

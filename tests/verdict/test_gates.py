@@ -51,6 +51,12 @@ def test_intervals_are_students_and_welchs(paired):
     assert (found.low, found.high) == pytest.approx(tuple(test.confidence_interval()))
 
 
+def test_a_lowered_confidence_is_a_caveat(tmp_path):
+    assert "confidence" not in " ".join(executed(imported_card(tmp_path))["caveats"])
+    lowered = executed(imported_card(tmp_path, stop_rule__confidence=0.6))
+    assert "only 60% confidence" in " ".join(lowered["caveats"]) and "up to 20% of" in " ".join(lowered["caveats"])
+
+
 def test_items_widen_an_interval_that_seeds_alone_would_pass():
     evidence = evidence_of([0.8, 0.801, 0.799], [0.651, 0.65, 0.649], True)
     assert judge(CARD, evidence).verdict == "PASS"

@@ -51,7 +51,8 @@ class Seed:
         self.record: Record = {}  # of training: it stays true whatever is asked of the finished model
         self.untrained: Record = {}
         for name, probe in self.examination.measures.items() if self.examination.full else ():
-            self.untrained[name] = measured(probe, self.reader, replace(self.asking, detailed=True)) | {"items": []}
+            asking = replace(self.asking, detailed=probe.view != "task")  # Its label curves are shown, not its traces.
+            self.untrained[name] = measured(probe, self.reader, asking) | {"items": []}
 
     def begin(self) -> None:
         self.record = {"curve": [], "gradients": []}

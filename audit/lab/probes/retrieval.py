@@ -12,7 +12,7 @@ from audit.data.corpus import Corpus, Examples, Role
 from audit.lab.objectives.base import TEXT_KINDS
 from audit.lab.probes.base import Asking, Probe, Score, credit, sample
 from audit.lab.probes.generation import spelled
-from audit.lab.probes.transfer import labels_of
+from audit.lab.probes.transfer import bags_of_words, labels_of
 from audit.lab.reader import Reader
 
 _SECOND = (Role.COMPLETION, Role.OBJECT)
@@ -60,12 +60,9 @@ class TextRetrieval(Probe):
         return Score(credit(asked @ offered.T, right))
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
-        from sklearn.feature_extraction.text import TfidfVectorizer
-
-        queries, (gallery, right) = self.questions(corpus), self._gallery(corpus)
-        words = TfidfVectorizer(token_pattern=r"\w+|\S")
-        offered = words.fit_transform(spelled(corpus, gallery.tokens, gallery.content))
-        similarity = words.transform(spelled(corpus, queries.tokens, queries.content)) @ offered.T
+        gallery, right = self._gallery(corpus)
+        offered, asked = bags_of_words(corpus, gallery, self.questions(corpus))
+        similarity = asked @ offered.T
         return {"chance": float(right.mean()), "bag of words": float(credit(similarity.toarray(), right).mean())}
 
     def obstacle(self, corpus: Corpus) -> str | None:

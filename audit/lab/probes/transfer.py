@@ -37,6 +37,15 @@ def linear_probe(train: Any, labels: Array, test: Any, truth: Array, standardise
     return (model.predict(test) == truth).astype(float)
 
 
+def bags_of_words(corpus: Corpus, known: Examples, asked: Examples) -> list[Any]:
+    """TF-IDF vectors of both, over the words of the first."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    words = TfidfVectorizer(token_pattern=r"\w+|\S")
+    first, second = (spelled(corpus, x.tokens, x.content) for x in (known, asked))
+    return [words.fit_transform(first), words.transform(second)]
+
+
 def labels_of(examples: Examples) -> Array:
     return np.zeros(len(examples), int) if examples.labels is None else examples.labels
 
@@ -74,13 +83,9 @@ class Classifying(Probe):
         return pool[balanced_order(labels_of(pool))[: counts[-1]]], counts
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
-        from sklearn.feature_extraction.text import TfidfVectorizer
-
         train, test = self.labelled(corpus)[0], self.questions(corpus)
         if corpus.pixels is None:
-            words = TfidfVectorizer(token_pattern=r"\w+|\S")
-            name, features = "bag of words", [words.fit_transform(spelled(corpus, train.tokens, train.content))]
-            features.append(words.transform(spelled(corpus, test.tokens, test.content)))
+            name, features = "bag of words", bags_of_words(corpus, train, test)
         else:
             name, features = (
                 "raw pixels",
