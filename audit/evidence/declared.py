@@ -1,8 +1,13 @@
-"""What a card states about models that were trained elsewhere."""
+"""Models that were trained elsewhere: what a card states about them, and how far they match."""
+
+from collections.abc import Sequence
 
 from audit.card.schema import PAIR, Card
 from audit.errors import Problems
 from audit.evidence.schema import ArmInfo, MatchRow
+from audit.wording import listing
+
+HEAD_SHARE = 0.02  # Output heads differ by objective, so parameter counts may differ by this much.
 
 
 def declared_arms(card: Card) -> dict[str, ArmInfo]:
@@ -24,6 +29,12 @@ def declared_match(card: Card) -> list[MatchRow]:
         MatchRow.of("Pretraining corpus", ours.corpus, theirs.corpus, declared=True),
         MatchRow.of("Training budget", ours.budget, theirs.budget, declared=True),
     ]
+
+
+def parameter_match(ours: Sequence[int], theirs: Sequence[int]) -> MatchRow:
+    """Of every model of each arm."""
+    sizes = (listing(f"{count:,}" for count in dict.fromkeys(arm)) for arm in (ours, theirs))
+    return MatchRow.of("Parameters", *sizes, equal=max(*ours, *theirs) <= (1 + HEAD_SHARE) * min(*ours, *theirs))
 
 
 def refuse_training_fields(card: Card, problems: Problems) -> None:

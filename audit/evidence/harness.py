@@ -11,7 +11,7 @@ import numpy as np
 from audit.card.schema import PAIR, Card
 from audit.card.sources import HarnessFiles
 from audit.errors import InputError, Key, Problem, Problems, suggest
-from audit.evidence.declared import declared_arms, declared_match
+from audit.evidence.declared import declared_arms, declared_match, parameter_match
 from audit.evidence.harness_files import Samples, Summary, read_harness_file
 from audit.evidence.imported import UNSEEN, direction_missing, imported_info
 from audit.evidence.schema import Evidence, MatchRow, Measurement
@@ -73,6 +73,9 @@ def harness_evidence(card: Card, files: HarnessFiles, folder: Path) -> Evidence:
         match=declared_match(card),
         caveats=[caveat for arm in arms.values() for caveat in arm.caveats],
     )
+    sizes = [[s.parameters for run in arm.runs for s in run if s.parameters] for arm in arms.values()]
+    if all(sizes):
+        evidence.match.insert(0, parameter_match(*sizes))
     problems = Problems()
     asked: list[tuple[str, str | None, Key]] = [(name, None, key) for name, key in card.measure_keys.items()]
     asked += [(card.deciding, name, ("shortcut_control", index)) for index, name in enumerate(card.controls)]

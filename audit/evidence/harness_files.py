@@ -58,6 +58,12 @@ class Summary:
     def name(self) -> str:
         return "@".join(PurePosixPath(part).name for model in self._models for part in model.split("@"))
 
+    @property
+    def parameters(self) -> int | None:
+        """Newer files count them for Hugging Face models, and write -1 where they cannot."""
+        count = known(self.section("config").get("model_num_parameters")) or 0
+        return int(count) if count > 0 else None
+
     def metrics(self, task: str) -> dict[str, dict[str | None, tuple[float | None, float | None]]]:
         """Value and standard error, by metric and filter. Files before v0.4 have no filters."""
         row, found = self.section("results")[task], dict[str, Any]()

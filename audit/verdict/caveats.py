@@ -28,6 +28,7 @@ def caveats(card: Card, evidence: Evidence, judgement: Judgement) -> list[str]:
         *_set_aside(card, judgement, found),
         *evidence.caveats,
         *_fit(card, evidence),
+        *_idle_guardrails(card, evidence, judgement),
         *_adaptation(card, evidence, found),
         *_training(card, evidence, found),
         *_diagnosis(card, evidence, judgement, found),
@@ -90,6 +91,26 @@ def _fit(card: Card, evidence: Evidence) -> Iterator[str]:
         yield f"The control {name} leaves nothing in view, so it holds by construction and rules out no shortcut."
     if info.held_out is False:
         yield "The deciding probe asks for rows seen in training: it shows recall, not generalisation."
+
+
+def _idle_guardrails(card: Card, evidence: Evidence, judgement: Judgement) -> Iterator[str]:
+    """Those that a candidate at chance would pass; or at zero, where chance is not known and higher is better."""
+    passed, idle = {gate.id for gate in judgement.gates if gate.status == "pass"}, []
+    for rail in [rail for rail in card.stop_rule.guardrails if f"guardrail:{rail.measure}" in passed]:
+        info = evidence.measures[rail.measure]
+        rival = fmean(value or 0 for value in evidence.values(RIVAL, rail.measure).values())
+        if "chance" in info.floors:
+            lead = (rival - info.floors["chance"]) * (1 if info.better == "higher" else -1)
+        elif info.better == "higher" and rival >= 0:
+            lead = rival
+        else:
+            continue
+        idle += [rail.measure] * (lead <= rail.max_loss)
+    if idle:
+        yield (
+            f"The rival does so poorly on {listing(idle, 3)} that a candidate with no skill there "
+            "would pass the guardrail too."
+        )
 
 
 def _adaptation(card: Card, evidence: Evidence, found: Comparison) -> Iterator[str]:

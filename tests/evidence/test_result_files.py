@@ -124,6 +124,15 @@ def test_other_shot_counts_fail_the_match(harness):
     assert "shots (5 against 0)" in gate(executed(write_card(harness, HARNESS)), "match")["reason"]
 
 
+@pytest.mark.parametrize(("size", "verdict"), [(101_000, "PASS"), (150_000, "INVALID"), (-1, "PASS")])
+def test_model_sizes_are_matched_where_the_files_give_them(harness, size, verdict):
+    for name, count in (("a.json", size), ("b.json", 100_000)):
+        tree = json.loads((harness / name).read_text())
+        tree["config"]["model_num_parameters"] = count
+        (harness / name).write_text(json.dumps(tree))
+    assert executed(write_card(harness, HARNESS))["verdict"] == verdict
+
+
 def test_checkpoints_and_repeats_of_one_run_are_not_seeds(harness):
     for step in (1, 2, 3):
         harness_file(harness / f"{step}.json", step / 10, model=f"run/checkpoint-{step}00")

@@ -57,6 +57,14 @@ def test_a_lowered_confidence_is_a_caveat(tmp_path):
     assert "only 60% confidence" in " ".join(lowered["caveats"]) and "up to 20% of" in " ".join(lowered["caveats"])
 
 
+@pytest.mark.parametrize(("level", "idle"), [(0.01, True), (0.5, False), (-3.0, False)])
+def test_a_guardrail_that_no_candidate_could_fail_is_a_caveat(tmp_path, level, idle):
+    runs = {(arm, "f1", ""): [level + n / 1000 for n in range(5)] for arm in ("candidate", "rival")}
+    rail = {"stop_rule__guardrails": [{"measure": "f1", "max_loss": 0.05}], "measures__f1": {"better": "higher"}}
+    results = executed(imported_card(tmp_path, runs, **rail))
+    assert results["verdict"] == "PASS" and ("no skill there" in " ".join(results["caveats"])) == idle
+
+
 def test_items_widen_an_interval_that_seeds_alone_would_pass():
     evidence = evidence_of([0.8, 0.801, 0.799], [0.651, 0.65, 0.649], True)
     assert judge(CARD, evidence).verdict == "PASS"

@@ -7,7 +7,7 @@ from audit.card.schema import CANDIDATE, PAIR, Card
 from audit.errors import InputError, Problem
 from audit.evidence.checkpoints.corpora import corpora_for
 from audit.evidence.checkpoints.plan import source
-from audit.evidence.declared import declared_arms, declared_match
+from audit.evidence.declared import declared_arms, declared_match, parameter_match
 from audit.evidence.schema import Evidence, Finding, MatchRow
 from audit.evidence.scores import add_scores, empty_controls, measure_info
 from audit.lab.design import Design
@@ -19,8 +19,6 @@ from audit.lab.unit import Examination
 from audit.lab.worked import worked_example
 from audit.lab.workers import Resources
 from audit.wording import listing, summary
-
-HEAD_SHARE = 0.02  # Output heads differ by objective, so parameter counts may differ by this much.
 
 
 def checkpoint_evidence(card: Card, design: Design, resources: Resources) -> Evidence:
@@ -116,7 +114,5 @@ def _match(card: Card, facts: dict[str, list[dict[str, Any]]]) -> list[MatchRow]
         row = MatchRow.of(
             what, *(each[0] if len(each) == 1 else listing(each) for each in values), required=what != "Weights"
         )
-        if what == "Parameters":
-            row.equal = max(map(max, values)) <= (1 + HEAD_SHARE) * min(map(min, values))
-        rows.append(row)
+        rows.append(parameter_match(*values) if what == "Parameters" else row)
     return rows + declared_match(card)
