@@ -43,6 +43,7 @@ class Summary:
             str(part or "").replace("\\", "/").rstrip("/")
             for part in (name, arguments.get("revision"), arguments.get("peft"))
         )
+        revision = revision.replace("/", "-")  # As in refs/pr/1, which must not read as more of a path.
         return list(filter(None, [f"{name}@{revision}" if revision else name, adapter]))
 
     @property

@@ -149,6 +149,7 @@ def test_checkpoints_and_repeats_of_one_run_are_not_seeds(harness):
     [
         ("olmo,revision=step{n}000-tokens{n}B", 1),
         ("olmo,revision=stage{n}-step{n}000-tokens{n}B", 1),
+        ("olmo,revision=branch{n}/step{n}000", 1),
         ("tiny-1.1B-step-{n}00k-{n}T", 1),
         ("run/iter_000{n}/hf", 1),
         ("bert-seed_{n}-step_20k", 3),
