@@ -111,8 +111,9 @@ def _match(card: Card, facts: dict[str, list[dict[str, Any]]]) -> list[MatchRow]
     rows = []
     for what in facts[CANDIDATE][0]:
         values = [list(dict.fromkeys(model[what] for model in facts[role])) for role in PAIR]
-        row = MatchRow.of(
-            what, *(each[0] if len(each) == 1 else listing(each) for each in values), required=what != "Weights"
-        )
-        rows.append(parameter_match(*values) if what == "Parameters" else row)
+        if what == "Parameters":
+            rows.append(parameter_match(*values))
+        else:
+            shown = (each[0] if len(each) == 1 else listing(each) for each in values)
+            rows.append(MatchRow.of(what, *shown, required=what != "Weights"))
     return rows + declared_match(card)
