@@ -1,33 +1,40 @@
 """Write the files that are generated from the schema: docs/card.md and the starters' JSON Schema."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, get_args
 
-from audit.card import data, imported, lab, schema
+from pydantic import BaseModel
+
+from audit.card.fields import Section
+from audit.card.lab import ModelSize
+from audit.card.schema import Arm, Card
 from audit.objectives.composite import Part
 from audit.objectives.incentives import QUANTITIES
 from audit.support.wording import summary
 from audit.workflows.catalog import SCHEMA_FILE, catalog, field_rows, json_schema
 
 ROOT = Path(__file__).parents[1]
-SECTIONS = {
-    "The card": schema.Card,
-    "`decision`": schema.Decision,
-    "`required_conditional`": schema.Conditional,
-    "An arm: `incentive_vector`, `matched_rival`, `extra_arms`": schema.Arm,
-    "An arm's `declared`": schema.Declared,
-    "A part of a mixture or schedule": Part,
-    "`shortcut_control`": schema.ShortcutControl,
-    "`stop_rule`": schema.StopRule,
-    "`stop_rule.guardrails`": schema.Guardrail,
-    "`measures`": schema.Measure,
-    "`lab`": lab.Lab,
-    "`lab.data`": data.Data,
-    "`lab.model`": lab.ModelSize,
-    "`lab.tune`": lab.RateSearch,
-    "A rung of `lab.ladder`": lab.Rung,
-    "`results`": imported.ImportedRuns,
-}
+
+
+def sections(annotation: Any, place: str = "") -> Iterator[tuple[type[Section], str]]:
+    """Every section that a field's type holds, with its place in the card."""
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        yield annotation, place
+        for name, field in annotation.model_fields.items():
+            yield from sections(field.annotation, f"{place}.{field.alias or name}".lstrip("."))
+    for argument in get_args(annotation):
+        yield from sections(argument, place)
+
+
+def titles() -> dict[type[BaseModel], str]:
+    found: dict[type[BaseModel], str] = {}
+    for section, place in sections(Card):
+        found.setdefault(section, f"`{place}`".replace("`incentive_vector.", "An arm's `"))
+    arm = "An arm: `incentive_vector`, `matched_rival`, `other_candidates`, `extra_arms`"
+    model = "`lab.model`, or an arm's `model`"
+    return found | {Card: "The card", Arm: arm, ModelSize: model, Part: "A part of a mixture or schedule"}
 
 
 def table(header: str, rows: list[list[str]]) -> list[str]:
@@ -37,7 +44,7 @@ def table(header: str, rows: list[list[str]]) -> list[str]:
 def reference() -> str:
     lines = ["# Card reference", "", "Generated from the schema by `scripts/write_reference.py`.", ""]
     fields = json_schema()["$defs"]
-    for title, section in SECTIONS.items():
+    for section, title in titles().items():
         rows = []
         for row in field_rows(section):
             field = fields.get(section.__name__, {}).get("properties", {}).get(row["name"], {})
@@ -45,7 +52,7 @@ def reference() -> str:
             listed = f" One of {', '.join(f'`{c}`' for c in choices)}." if 0 < len(choices) < 6 else ""
             rows.append([f"`{row['name']}`", row["default"], row["about"] + listed])
         lines += [f"## {title}", "", summary(section), "", *table("key | default | meaning", rows)]
-    lines += ["## An arm's `expect`", "", "Each quantity takes `min`, `max` or both.", ""]
+    lines += ["## The quantities of `expect`", "", "Each quantity takes `min`, `max` or both.", ""]
     lines += table("quantity | meaning", [[f"`{name}`", words] for name, words in QUANTITIES.items()])
     for group, entries in catalog().items():
         rows = []

@@ -8,7 +8,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from audit.card.fields import Number, keyword
 from audit.card.imported import BLANK
-from audit.card.schema import PAIR, Card, Measure
+from audit.card.measure import Measure
+from audit.card.schema import PAIR, Card
 from audit.support.errors import Key, Problem, Problems, suggest
 
 WAIVABLE = ("leakage", "match", "learned", "incentive", "seeds", "shortcut_control", "generation", "guardrail", "cost")

@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
-from audit.card.data import DataFiles
 from audit.card.document import Document
-from audit.card.fields import AS_KEYWORD, AS_LIST, AS_NUMBER, Amount, Keyword, Name, Number, Positive, Section, Text
+from audit.card.fields import AS_KEYWORD, AS_LIST, AS_NUMBER, Count, Keyword, Name, Number, Positive, Section, Text
 from audit.card.imported import ImportedRuns
 from audit.card.lab import Lab, ModelSize, Updates
+from audit.card.measure import Measure
+from audit.card.stop_rule import StopRule
 from audit.support import limits
 from audit.support.errors import Key
 
@@ -56,7 +57,10 @@ class Declared(Section):
     corpus: Text | None = Field(None, description="The pretraining corpus.")
     budget: Text | None = Field(None, description="The training budget, in any unit.")
     training_flops: Positive | None = Field(None, description="Training FLOPs, for the cost gate.")
-    tuning: Text | None = Field(None, description="How its settings were tuned, such as `three rates on the dev set`.")
+    tuning: Text | None = Field(
+        None, description="How its settings were tuned, in words. It is shown, and counts for nothing."
+    )
+    tuning_trials: Count | None = Field(None, description="How many settings were tried for it.")
     final_size: bool | None = Field(
         None, description="Whether these runs are at the size that will be used, so that no other size matters."
     )
@@ -99,45 +103,6 @@ class ShortcutControl(Section):
         "probe", description="Alter the probe's items, or train again on altered data."
     )
     settings: dict[str, Any] = Field({}, description="The control's settings.")
-
-
-class Guardrail(Section):
-    """A measure on which the candidate may lose only so much."""
-
-    measure: Name = Field(description="The probe or measure.")
-    max_loss: Amount = Field(description="The largest acceptable loss, in the measure's unit.")
-    against: Annotated[Literal["rival", "start"], AS_KEYWORD] = Field(
-        "rival", description="`start` compares with the model before training, to catch forgetting."
-    )
-
-
-class StopRule(Section):
-    """Step 7: what the candidate must gain to be worth adopting."""
-
-    min_gain: Amount = Field(description="The gain to beat, in the deciding measure's unit.")
-    confidence: Annotated[float, Field(ge=0.5, lt=1), AS_NUMBER] = Field(0.95, description="Of two-sided intervals.")
-    max_cost_ratio: Positive | None = Field(
-        None, description="Limit on the candidate's training FLOPs over the rival's."
-    )
-    guardrails: Annotated[list[Guardrail], AS_LIST] = Field([], description="What must not get worse.")
-    burden: Text | None = Field(None, description="What adopting costs besides compute; printed by the sign-off.")
-
-
-class Measure(Section):
-    """A probe with settings of its own, or the meaning of an imported measure."""
-
-    probe: Keyword | None = Field(None, description="The probe; by default the measure's own name.")
-    settings: dict[str, Any] = Field({}, description="The probe's settings.")
-    test: DataFiles | None = Field(None, description="Test items of its own, in place of those of `lab.data`.")
-    better: Annotated[Literal["higher", "lower"], AS_KEYWORD] | None = Field(
-        None, description="Required for an imported measure."
-    )
-    unit: Name | None = Field(None, description="The unit of an imported measure.")
-    generated: bool | None = Field(None, description="Whether an imported measure judges generated output.")
-    same_targets: bool = Field(False, description="For an imported loss: both arms are scored on the same targets.")
-    filter: Name | None = Field(
-        None, description="Which lm-evaluation-harness filter to read, where there are several."
-    )
 
 
 class Card(Section):

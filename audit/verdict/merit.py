@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from audit.card.schema import CANDIDATE, RIVAL, Card, Guardrail
+from audit.card.schema import CANDIDATE, RIVAL, Card
+from audit.card.stop_rule import Guardrail
 from audit.evidence.schema import Evidence
 from audit.evidence.units import Units
 from audit.support.wording import counted, listing
