@@ -108,9 +108,7 @@ class ShortcutControl(Section):
 class Card(Section):
     """An audit of one pretraining objective against its rival."""
 
-    format: Annotated[int, AS_NUMBER] = Field(
-        1, description="The card format. Format 2 changes defaults and nothing else."
-    )
+    format: Annotated[int, AS_NUMBER] = Field(2, description="1 or 2. It may be left out, and changes nothing.")
     id: Name = Field(description="The decision's folder in the archive.")
     title: Text = Field(description="The report's title.")
     decision: Decision = Field(description="Step 1: what is being decided.")
@@ -177,7 +175,7 @@ class Card(Section):
         if arm.checkpoints or self.lab.start_from:
             return None
         stated = (arm.model.design if arm.model else None) or self.lab.model.design
-        return stated or ("modern" if self.format >= 2 else "classic")
+        return stated or "modern"
 
     @property
     def deciding(self) -> str:
