@@ -51,15 +51,9 @@ class Data(Section):
     )
     test_share: Annotated[float, Field(gt=0, lt=1), AS_NUMBER] = Field(0.2, description="The share held out.")
     split_seed: SeedNumber = Field(0, description="Seed of the automatic split, and of the sample.")
-    sample: bool | None = Field(
-        None,
-        description="Sample the data down to what the budget can use. "
-        "The default, except in format 1 for one uncompressed text file or table.",
-    )
-    whitespace: Annotated[Literal["keep", "collapse"], AS_KEYWORD] | None = Field(
-        None,
-        description="For `text`: `collapse` removes indentation and blank lines. "
-        "The default is `keep`, except in format 1 for one file of prose.",
+    sample: bool = Field(True, description="Sample the data down to what the budget can use.")
+    whitespace: Annotated[Literal["keep", "collapse"], AS_KEYWORD] = Field(
+        "keep", description="For `text`: `collapse` removes indentation and blank lines."
     )
     tokenizer: Text | None = Field(None, description="A tokenizer.json, in place of one trained on the training split.")
     vocab_size: Annotated[int, Field(ge=300, le=limits.VOCABULARY), AS_NUMBER] = Field(

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-_CODE_SIGNS = re.compile(r"[=(){}\[\]]")
-
 
 def pieces(blocks: Iterable[str], size: int) -> Iterator[str]:
     """Pieces of at most `size` characters that add up to the text, however it is divided into blocks.
@@ -38,26 +36,15 @@ def _end_of_piece(text: str, start: int, size: int) -> int:
 
 def passages_of(text: str, most_bytes: int) -> list[str]:
     """With all whitespace kept."""
-    return [piece for piece in pieces([text], _characters_in(most_bytes, text)) if not piece.isspace()]
+    return [piece for piece in pieces([text], characters_in(most_bytes, text)) if not piece.isspace()]
 
 
 def collapsed_passages_of(text: str, most_bytes: int) -> list[str]:
     """Without indentation and blank lines, and broken between any two words."""
     text = "\n".join(filter(None, map(str.strip, text.split("\n"))))
-    size = _characters_in(most_bytes, text)
+    size = characters_in(most_bytes, text)
     return [piece.strip() for piece in re.findall(rf"\S.{{0,{size - 1}}}(?=\s|\Z)|\S{{1,{size}}}", text, re.DOTALL)]
 
 
-def _characters_in(count: int, text: str) -> int:
+def characters_in(count: int, text: str) -> int:
     return count * len(text) // max(len(text.encode()), 1) or 1
-
-
-def indented_share(text: str) -> float:
-    lines = [line for line in text.split("\n") if line.strip()]
-    return sum(line.startswith(("  ", "\t")) for line in lines) / max(len(lines), 1)
-
-
-def looks_like_code(text: str) -> bool:
-    """Prose may be indented, and may hold brackets, but seldom both in a quarter of its lines."""
-    lines = [line for line in text.split("\n") if line.strip()]
-    return indented_share(text) >= 0.2 and 4 * sum(bool(_CODE_SIGNS.search(line)) for line in lines) >= len(lines)

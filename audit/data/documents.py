@@ -11,7 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from audit.card.data import Data
-from audit.data.cutting import pieces
+from audit.data.cutting import characters_in, pieces
 from audit.data.file_set import TABLES, FileSet
 from audit.data.reading import BYTES_PER_TOKEN
 from audit.data.sampling import LOTS, Sample, lot
@@ -114,7 +114,9 @@ class _Stream:
     def parts(self, size: int) -> Iterator[Document]:
         """A lone document cannot stay whole, so its parts are treated as documents."""
         for document in self.documents():
-            for part in pieces(document.blocks, size):
+            blocks = iter(document.blocks)
+            first = next(blocks)
+            for part in pieces(chain([first], blocks), characters_in(size, first)):
                 yield Document(self._lot_of(part), [part])
 
     def _rows(self, path: Path) -> TableReader:

@@ -11,7 +11,7 @@ from audit.data.corpus import Corpus
 from audit.data.corpus_cache import cached_corpus
 from audit.data.files import missing_data, missing_file
 from audit.data.images import image_corpus
-from audit.data.reading import Reading, find_data
+from audit.data.reading import DataUse, find_data
 from audit.data.subwords import Subwords
 from audit.data.text_corpus import text_corpus
 from audit.data.worlds import WORLDS, World
@@ -78,18 +78,18 @@ def check_data(data: Data, folder: Path, own_tests: Mapping[str, DataFiles] | No
 
 
 def load_corpora(
-    data: Data, folder: Path, seeds: Sequence[int], vocabulary: Subwords | None = None, reading: Reading | None = None
+    data: Data, folder: Path, seeds: Sequence[int], vocabulary: Subwords | None = None, reading: DataUse | None = None
 ) -> dict[int, Corpus]:
     """Each seed's corpus. Except in a world that is drawn for each seed, they are one and the same."""
-    kind, reading = data.file_kind, reading or Reading()
+    kind, reading = data.file_kind, reading or DataUse()
     if vocabulary and kind in (None, "facts", "images"):
         message = "a pretrained model's tokenizer needs text. Name files as text, pairs, labelled or tagged."
         raise InputError(Problem(message, key=KEY))
     if kind is None:
         world = world_of(data)
         if world.per_seed:
-            return {seed: world.draw(seed, reading.format) for seed in seeds}
-        corpus = world.draw(data.split_seed, reading.format)
+            return {seed: world.draw(seed) for seed in seeds}
+        corpus = world.draw(data.split_seed)
     elif kind == "facts":
         corpus = facts.read_facts(find_data(data, folder, reading))
     elif kind == "images":

@@ -7,10 +7,8 @@ from pathlib import Path
 from audit.card.data import Data, DataFiles, names_in
 from audit.data.file_set import FileSet, find_files, has_columns
 from audit.data.files import files_at, size_of
-from audit.data.formats import Format
 from audit.data.sampling import too_much_to_use_whole
 from audit.support import limits
-from audit.support.textfile import COMPRESSIONS
 
 REQUIRED = {
     "facts": ("subject", "object"),
@@ -27,10 +25,9 @@ TEST_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Reading:
+class DataUse:
     """What the card says outside `lab.data`."""
 
-    format: int = 1
     training_rows: int = 0
     """How many rows the longest training can take without repeating one."""
     own_tests: Mapping[str, DataFiles] = field(default_factory=dict)
@@ -41,13 +38,17 @@ class Reading:
     """False if every measure has a test file of its own, so that nothing needs to be held out."""
 
 
+def Reading(format: int = 2) -> DataUse:
+    return DataUse()
+
+
 @dataclass(frozen=True)
 class DataFileSets:
     """A card's data files, found."""
 
     kind: str
     data: Data
-    reading: Reading
+    reading: DataUse
     train: FileSet
     test: FileSet | None
     own_tests: dict[str, FileSet]
@@ -63,22 +64,9 @@ class DataFileSets:
         return self.data.test_share if self.test is None and self.reading.needs_common_test else 0.0
 
     @property
-    def is_first_format(self) -> bool:
-        """Whether this is data that format 1 always read: one file, whole."""
-        place = self.train.place
-        return (
-            self.reading.format == 1
-            and self.train.is_one_file
-            and self.train.formats[place] not in (Format.PARQUET, Format.ARROW)
-            and place.suffix.lower() not in COMPRESSIONS
-            and size_of([place]) <= limits.DATA_BYTES
-        )
-
-    @property
     def most_training_rows(self) -> int | None:
         """None where all of the data is used, however much there is."""
-        is_sampled = not self.is_first_format if self.data.sample is None else self.data.sample
-        if not is_sampled:
+        if not self.data.sample:
             return None
         length = self.data.max_length
         row_bytes = BYTES_PER_TOKEN * length if self.kind == "text" else TYPICAL_ROW_BYTES
@@ -90,7 +78,7 @@ class DataFileSets:
         return None if self.most_training_rows is None else TEST_ROWS
 
 
-def find_data(data: Data, folder: Path, reading: Reading) -> DataFileSets:
+def find_data(data: Data, folder: Path, reading: DataUse) -> DataFileSets:
     kind = data.file_kind or ""
 
     def tests(names: DataFiles) -> FileSet:

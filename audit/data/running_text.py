@@ -2,19 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from audit.data.cutting import collapsed_passages_of, indented_share, looks_like_code, passages_of
+from audit.data.cutting import collapsed_passages_of, passages_of
 from audit.data.documents import Section, sample_documents
 from audit.data.file_set import TABLES, FileSet
-from audit.data.formats import Format
 from audit.data.passages import read_prompts
 from audit.data.reading import BYTES_PER_TOKEN, DataFileSets, holds_pairs
 from audit.data.sampling import Amount, Sample
 from audit.data.subwords import Passage
 from audit.support.errors import InputError, Problem
-from audit.support.textfile import blocks, read_text
 from audit.support.wording import counted
-
-GLANCE = 200_000  # characters of a file that show what it is
 
 
 @dataclass(frozen=True)
@@ -35,19 +31,13 @@ class RunningText:
         if self.data.columns and not any(found in TABLES for found in train.formats.values()):
             message = "plain text has no columns. Remove this, or name a table such as a .csv or .jsonl file."
             raise InputError(Problem(message, key=("lab", "data", "columns")))
-        self.is_one_plain_file = train.is_one_file and train.formats[train.place] not in TABLES
-        self.start = next(blocks(train.place), "")[:GLANCE] if self.is_one_plain_file else ""
-        is_prose = train.formats.get(train.place) is Format.PLAIN and not looks_like_code(self.start)
-        default = "collapse" if files.is_first_format and is_prose else "keep"
-        self.keeps_whitespace = (self.data.whitespace or default) == "keep"
+        self.keeps_whitespace = self.data.whitespace == "keep"
         self._tested_documents: set[int] = set()
 
     def test_items(self, files: FileSet, kept_from_training: bool) -> list[Passage]:
         """Call this before `split`."""
         if holds_pairs(files.paths):
             return read_prompts(files, self.data, self.files.most_test_rows)
-        if self._is_read_whole and files.is_one_file and files.formats[files.place] not in TABLES:
-            return self._passages(read_text(files.place))
         sections = sample_documents(files, self.data, 0, self.files.most_test_rows, None).train.items
         if kept_from_training:
             self._tested_documents |= {section.document for section in sections}
@@ -55,17 +45,12 @@ class RunningText:
 
     def split(self) -> SplitText:
         files, name = self.files, self.files.train.name
-        notes = []
-        if not self.keeps_whitespace and not self.data.whitespace and indented_share(self.start) > 0.01:
-            notes.append("Indentation and blank lines were removed. To keep them, set lab.data.whitespace to keep.")
-        if self._is_read_whole:
-            return SplitText(self._passages(read_text(files.train.place)), None, name, None, notes)
         sides = sample_documents(
             files.train, self.data, files.split_share, files.most_training_rows, files.most_test_rows
         )
         train = [section for section in sides.train.items if section.document not in self._tested_documents]
         amount = sides.train.amount + sides.test.amount
-        notes += sides.notes
+        notes = sides.notes
         if copied := _documents(sides.train) - len({section.document for section in train}):
             notes.append(f"Copies of test documents dropped from training: {copied:,}.")
         if sides.is_one_document:
@@ -75,11 +60,6 @@ class RunningText:
             if files.split_share:
                 notes.append(_test_documents_note(_documents(sides.test)))
         return SplitText(self._passages_in(train), self._passages_in(sides.test.items), name, amount, notes)
-
-    @property
-    def _is_read_whole(self) -> bool:
-        """As format 1 reads one file of prose."""
-        return self.is_one_plain_file and not self.keeps_whitespace and self.files.most_training_rows is None
 
     def _passages_in(self, sections: list[Section]) -> list[Passage]:
         return [passage for section in sections for passage in self._passages(section.text, section.document)]

@@ -8,7 +8,7 @@ from audit.card.data import Data
 from audit.data.file_set import FileSet
 from audit.data.labels import class_names
 from audit.data.passages import read_items
-from audit.data.reading import DataFileSets, Reading, find_data
+from audit.data.reading import DataFileSets, DataUse, find_data
 from audit.data.running_text import RunningText, SplitText
 from audit.data.sampling import Amount
 from audit.data.split import held_out
@@ -43,7 +43,7 @@ class Texts:
         return replace(self, notes=[*self.notes, *notes])
 
 
-def read_texts(data: Data, folder: Path, reading: Reading) -> Texts:
+def read_texts(data: Data, folder: Path, reading: DataUse) -> Texts:
     return split_texts(find_data(data, folder, reading))
 
 

@@ -7,7 +7,7 @@ from audit.card.schema import Card
 from audit.data.corpus import Corpus
 from audit.data.files import files_at, size_of
 from audit.data.load import check_data, data_places, load_corpora
-from audit.data.reading import Reading
+from audit.data.reading import DataUse
 from audit.data.subwords import Subwords
 from audit.data.text_corpus import BUDGET
 from audit.evidence.source import Opening
@@ -39,10 +39,9 @@ def read_card_data(card: Card, opening: Opening, vocabulary: Subwords | None = N
     return CardData(load_corpora(data, folder, card.lab.seeds, vocabulary, reading), files)
 
 
-def reading_of(card: Card) -> Reading:
+def reading_of(card: Card) -> DataUse:
     own_tests = {name: measure.test for name, measure in card.measures.items() if measure.test}
-    return Reading(
-        card.format,
+    return DataUse(
         _training_rows(card),
         own_tests,
         card.deciding if card.deciding in own_tests else None,

@@ -3,10 +3,9 @@ import pytest
 from helpers import corpus_of, labelled_file, refusal, sentences, text_card
 from PIL import Image
 
-from audit.card.data import Data
 from audit.data.corpus import Role
 from audit.data.images import read_picture
-from audit.data.load import load_corpora
+from audit.data.worlds.facts import FactWorld
 from audit.support.errors import InputError
 
 
@@ -17,8 +16,8 @@ def texts(corpus, examples, where=None):
     ]
 
 
-def test_the_fact_world_is_the_reference_one(tmp_path):
-    corpus = load_corpora(Data(world="facts"), tmp_path, [7])[7]
+def test_the_fact_world_is_the_reference_one():
+    corpus = FactWorld().build(7)
     assert corpus.vocabulary.size == 23
     assert (corpus.train.tokens[12:24, 3] - 5).tolist() == np.random.default_rng(8).permutation(12).tolist()
 

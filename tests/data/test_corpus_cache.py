@@ -4,7 +4,7 @@ import pytest
 from helpers import command, corpus_of, labelled_file, text_card
 
 from audit.data import corpus_cache, load
-from audit.data.reading import Reading
+from audit.data.reading import DataUse
 from audit.support import cache
 
 
@@ -21,7 +21,7 @@ def readings(tmp_path, monkeypatch):
 
 def test_the_second_reading_maps_the_same_corpus(tmp_path, readings):
     (tmp_path / "own.csv").write_text("text,label\n" + "".join(f"item {n},tools\n" for n in range(12)))
-    reading = Reading(own_tests={"own": "own.csv"})
+    reading = DataUse(own_tests={"own": "own.csv"})
     first, second = (corpus_of(tmp_path, reading, labelled="texts.csv") for _ in range(2))
     assert len(readings) == 1 and isinstance(second.train.tokens.base, mmap.mmap) and second.train.tokens.flags.aligned
     assert (second.description, second.notes, second.classes) == (first.description, first.notes, first.classes)

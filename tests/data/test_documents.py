@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import audit
 from audit.data import documents, reading
 from audit.data.cutting import pieces
-from audit.data.reading import Reading
+from audit.data.reading import DataUse
 from audit.support import limits, textfile
 from audit.support.errors import InputError
 from audit.workflows.opening import open_card
@@ -183,22 +183,20 @@ def test_faults_name_the_file_and_the_fix(tmp_path, files, name, message):
     assert message in refusal(text_card(tmp_path, "likelihood", lab__data={"text": name}))
 
 
-@pytest.mark.parametrize(("name", "card_format"), [("a.py", 1), ("all-code.txt", 1), ("a.txt", 2)])
-def test_code_keeps_its_indentation_and_blank_lines(tmp_path, name, card_format):
+@pytest.mark.parametrize("name", ["a.py", "all-code.txt"])
+def test_code_keeps_its_indentation_and_blank_lines(tmp_path, name):
     (tmp_path / name).write_text(CODE)
-    corpus = corpus_of(tmp_path, Reading(card_format), text=name)
+    corpus = corpus_of(tmp_path, text=name)
     rows = sorted(spelled_rows(corpus, corpus.train + corpus.test), key=CODE.index)
     assert "".join(rows) == CODE.rstrip()
     assert all(row.endswith("\n") for row in rows[:-1])
 
 
-def test_format_1_collapses_prose_and_says_so(tmp_path):
+def test_whitespace_is_kept_unless_the_card_collapses_it(tmp_path):
     (tmp_path / "a.txt").write_text("\n\n    ".join(LINES))
-    old, new = (corpus_of(tmp_path, Reading(card_format), text="a.txt") for card_format in (1, 2))
-    assert not any("  " in row for row in spelled_rows(old, old.train)) and "whitespace to keep" in old.notes[1]
-    assert any("\n\n    the" in row for row in spelled_rows(new, new.train))
-    as_old = corpus_of(tmp_path, Reading(2), text="a.txt", whitespace="collapse", sample=False)
-    assert as_old.fingerprint == old.fingerprint
+    collapsed, kept = corpus_of(tmp_path, text="a.txt", whitespace="collapse"), corpus_of(tmp_path, text="a.txt")
+    assert not any("  " in row for row in spelled_rows(collapsed, collapsed.train))
+    assert any("\n\n    the" in row for row in spelled_rows(kept, kept.train))
 
 
 def test_check_shows_line_breaks_and_indentation(tmp_path, capsys):
@@ -215,7 +213,7 @@ def test_the_interview_takes_a_folder_or_a_glob(tmp_path, monkeypatch, typed, wr
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(answers)))
     assert command("new", "cards/new.yaml", "--interactive") == 0
     card = audit.load_card(tmp_path / "cards/new.yaml")
-    assert (card.format, card.lab.data.text) == (2, written)
+    assert card.lab.data.text == written
 
 
 @given(st.text("ab \n\t字", max_size=200), st.integers(1, 20), st.integers(1, 50))
@@ -238,7 +236,7 @@ def test_the_sample_follows_the_budget_and_the_seed_and_the_test_items_stay(tmp_
     monkeypatch.setattr(documents, "RANKED_DOCUMENTS", 100)
     write_json_lines(tmp_path / "d.jsonl", [{"text": line} for line in LINES])
     small, large, other = (
-        corpus_of(tmp_path, Reading(2, rows), text="d.jsonl", split_seed=seed)
+        corpus_of(tmp_path, DataUse(rows), text="d.jsonl", split_seed=seed)
         for rows, seed in ((50, 0), (200, 0), (50, 1))
     )
     assert (len(small.train), len(large.train)) == (50, 200) and 90 < len(small.test) < 150
@@ -251,9 +249,8 @@ def test_the_sample_follows_the_budget_and_the_seed_and_the_test_items_stay(tmp_
 
 def test_the_cards_budget_sets_the_sample_of_a_table(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "ALWAYS_USED_BYTES", 0)
-    card = text_card(tmp_path, format=2, lab__updates=4, lab__batch_size=20)
+    card = text_card(tmp_path, lab__updates=4, lab__batch_size=20)
     assert open_card(card).description.startswith("80 labelled texts from texts.csv, and 20 held out (a random sample")
-    assert open_card(text_card(tmp_path, lab__updates=4, lab__batch_size=20)).description.startswith("240 labelled")
 
 
 def test_data_past_the_limit_is_sampled_or_refused(tmp_path, monkeypatch):

@@ -8,8 +8,7 @@ from audit.support.textfile import UTF_16_MARKS, inner_suffix, opened
 
 
 class Format(Enum):
-    PLAIN = auto()  # prose, or a table under a name such as .txt
-    CODE = auto()
+    PLAIN = auto()  # prose, source code, or a table under a name such as .txt
     DELIMITED = auto()
     JSON = auto()
     PARQUET = auto()
@@ -24,7 +23,7 @@ _SUFFIXES = {
     Format.ARROW: ".arrow .feather",
     Format.WORKBOOK: ".xlsx .xlsm",
     Format.BINARY: ".pdf .pyc .zip .tar .tgz .png .jpg .jpeg .gif",
-    Format.CODE: ".py .pyi .js .jsx .ts .tsx .c .h .cc .cpp .hpp .cu .cs .java .kt .scala .go .rs .swift .rb .php "
+    Format.PLAIN: ".py .pyi .js .jsx .ts .tsx .c .h .cc .cpp .hpp .cu .cs .java .kt .scala .go .rs .swift .rb .php "
     ".pl .lua .r .jl .hs .ml .sh .sql .css .yaml .yml .toml",
 }
 _BY_SUFFIX = {suffix: found for found, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}

@@ -21,13 +21,11 @@ class FactWorld(World):
     relations: Annotated[Count, Field(le=9)] = Field(3, description="Relations in the world.")
 
     def build(self, seed: int) -> Corpus:
-        """As format 1 and the reference experiment draw it: neighbouring seeds have most relations in common."""
+        """The reference experiment's draw, in which neighbouring seeds have most relations in common."""
         return self._paired_by([np.random.default_rng(seed + relation) for relation in range(self.relations)])
 
-    def draw(self, seed: int, card_format: int) -> Corpus:
-        return (
-            self.build(seed) if card_format == 1 else self._paired_by(np.random.default_rng(seed).spawn(self.relations))
-        )
+    def draw(self, seed: int, _: object = None) -> Corpus:
+        return self._paired_by(np.random.default_rng(seed).spawn(self.relations))
 
     def _paired_by(self, generators: list[np.random.Generator]) -> Corpus:
         facts = [
