@@ -12,7 +12,6 @@ from audit.cli.quoting import scalar
 from audit.cli.terminal import say
 from audit.data.corpus import Corpus
 from audit.data.load import check_data, load_corpora
-from audit.data.reading import Reading
 from audit.data.worlds import WORLDS
 from audit.evaluation.controls import CONTROLS
 from audit.evaluation.design import can_answer
@@ -98,7 +97,7 @@ def _data(folder: Path) -> tuple[dict[str, Any], Corpus]:
         try:
             checked = validate(Data, data)
             check_data(checked, folder)
-            return data, load_corpora(checked, folder, [0], reading=Reading(format=2))[0]
+            return data, load_corpora(checked, folder, [0])[0]
         except InputError as error:
             say(error)
 

@@ -38,10 +38,6 @@ class DataUse:
     """False if every measure has a test file of its own, so that nothing needs to be held out."""
 
 
-def Reading(format: int = 2) -> DataUse:
-    return DataUse()
-
-
 @dataclass(frozen=True)
 class DataFileSets:
     """A card's data files, found."""

@@ -25,7 +25,7 @@ def tuning_seed(card: Card) -> int:
 def validation_corpus(card: Card, corpus: Corpus) -> Corpus:
     """Like the card's corpus, with validation items as its held-out ones."""
     if card.lab.data.world and not card.lab.start_from:  # A fresh world would not be in a pretrained model's tokens.
-        return world_of(card.lab.data).draw(tuning_seed(card), card.format)
+        return world_of(card.lab.data).draw(tuning_seed(card))
     rng = Stream.VALIDATION.of(card.lab.data.split_seed)
     if corpus.for_measure(card.deciding).asks_training_rows:
         # The probes ask for the training facts, so the trials learn and are asked other facts of the same form.

@@ -17,6 +17,6 @@ class World(Section):
     @abstractmethod
     def build(self, seed: int) -> Corpus: ...
 
-    def draw(self, seed: int, _: object = None) -> Corpus:
+    def draw(self, seed: int) -> Corpus:
         """The world as a card gets it."""
         return self.build(seed)

@@ -24,7 +24,7 @@ class FactWorld(World):
         """The reference experiment's draw, in which neighbouring seeds have most relations in common."""
         return self._paired_by([np.random.default_rng(seed + relation) for relation in range(self.relations)])
 
-    def draw(self, seed: int, _: object = None) -> Corpus:
+    def draw(self, seed: int) -> Corpus:
         return self._paired_by(np.random.default_rng(seed).spawn(self.relations))
 
     def _paired_by(self, generators: list[np.random.Generator]) -> Corpus:

@@ -15,7 +15,7 @@ from audit.data import facts
 from audit.data.arrays import Array
 from audit.data.corpus import Corpus
 from audit.data.file_set import FileSet
-from audit.data.reading import Reading, find_data
+from audit.data.reading import DataUse, find_data
 from audit.data.subwords import Passage, Subwords
 from audit.data.text_corpus import BUDGET, tokenized
 from audit.data.texts import FEWEST, read_texts
@@ -28,7 +28,7 @@ ROOM = 16  # positions kept free for a frame, and for an option that is longer t
 
 
 def corpora_for(
-    data: Data, folder: Path, vocabularies: Sequence[Subwords], longest: int, reading: Reading
+    data: Data, folder: Path, vocabularies: Sequence[Subwords], longest: int, reading: DataUse
 ) -> list[Corpus]:
     """One for each vocabulary."""
     make = _fact_corpora if data.facts else _text_corpora
@@ -41,7 +41,7 @@ def _fit(texts: Sequence[str], vocabularies: Sequence[Subwords], longest: int) -
 
 
 def _text_corpora(
-    data: Data, folder: Path, vocabularies: Sequence[Subwords], longest: int, reading: Reading
+    data: Data, folder: Path, vocabularies: Sequence[Subwords], longest: int, reading: DataUse
 ) -> list[Corpus]:
     texts = readable_by_all(read_texts(data, folder, reading), vocabularies)
 
@@ -58,7 +58,7 @@ def _text_corpora(
 
 
 def _fact_corpora(
-    data: Data, folder: Path, vocabularies: Sequence[Subwords], longest: int, reading: Reading
+    data: Data, folder: Path, vocabularies: Sequence[Subwords], longest: int, reading: DataUse
 ) -> list[Corpus]:
     """Nothing is trained, so the facts that are asked stand as the corpus's training rows."""
     found = find_data(data, folder, reading)
