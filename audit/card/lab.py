@@ -23,8 +23,8 @@ class ModelSize(Section):
     )
     design: Annotated[Literal["classic", "modern"], AS_KEYWORD] | None = Field(
         None,
-        description="`modern` has relative positions, normalised queries and keys, and Muon. "
-        "It is the default in format 2.",
+        description="`modern` has relative positions and Muon, and is the default. "
+        "`classic` has learned positions and AdamW.",
     )
 
 
@@ -96,12 +96,12 @@ class Lab(Section):
         "updates", description="What is held equal. The rival gets `updates`; other arms get what matches it."
     )
     tune: Annotated[bool | RateSearch | None, BeforeValidator(_tune)] = Field(
-        None, description="Tune each arm's learning rate, around `learning_rate` or on a list. Default in format 2."
+        None, description="Tune each arm's learning rate, around `learning_rate` or on a list. On by default."
     )
     ladder: Annotated[int | list[Rung] | None, BeforeValidator(_ladder)] = Field(
         None,
         description="How many sizes to train, or a list of the cheaper ones. The verdict comes from the largest. "
-        "Default 3 on a team's data in format 2, and otherwise 1.",
+        "Default 3 on a team's data, and 1 on a built-in world.",
     )
     start_from: Annotated[list[Text], Field(max_length=limits.RUNGS), AS_LIST] = Field(
         [], description="A Hugging Face name or folder that every arm continues. Several, smallest first, are a ladder."

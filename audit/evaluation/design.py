@@ -80,8 +80,7 @@ def design(card: Card, kind: str | None, problems: Problems, defaults: Mapping[s
         with problems.gathered():
             key = ("measures", name, "probe") if measure and measure.probe else key
             built = PROBES.build(probe, measure.settings if measure else {}, kind, key, ("measures", name, "settings"))
-            built = with_defaults(built, defaults)
-            found.probes[name] = with_defaults(built, built.format_2_defaults) if card.format >= 2 else built
+            found.probes[name] = with_defaults(built, defaults)
             if measure and measure.better not in (None, built.better):
                 problems.add(f"{built.better} is better on this probe. Remove this line.", "measures", name, "better")
     for index, (name, entry) in enumerate(card.controls.items()):

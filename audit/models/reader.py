@@ -17,6 +17,7 @@ class Reader(Protocol):
     ends_itself: bool
     """Whether it chooses the length of what it writes."""
     end_token: int
+    mask_token: int
 
     def score(self, tokens: Array, gap: Array, pixels: Array | None = None) -> Array:
         """[N, L]: the log-probability of each token in the gap, given what is around the gap and earlier in it."""

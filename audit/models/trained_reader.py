@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from audit.data.arrays import NONE, Array, up_to_last
 from audit.data.corpus import Corpus, Examples
-from audit.data.vocabulary import EOS, SPECIALS
+from audit.data.vocabulary import EOS, MASK, SPECIALS
 from audit.models.accounting import TRAINING_PASSES
 from audit.models.chunks import by_length, one_by_one
 from audit.models.device_batch import DeviceBatch, Positions
@@ -36,7 +36,7 @@ _FOR_AN_ENDING: Sequence[Reading] = ("left_to_right", "prefix", *_WRITES_GAPS, *
 class TrainedReader:
     """The `Reader` of any `Model`."""
 
-    end_token = EOS
+    end_token, mask_token = EOS, MASK
 
     def __init__(self, model: Model, objective: Objective, corpus: Corpus) -> None:
         self.model = model

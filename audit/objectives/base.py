@@ -34,7 +34,7 @@ Reading = Literal[
 LEFT_TO_RIGHT_READINGS: tuple[Reading, ...] = ("left_to_right", "causal_spans", "suffix_first", "prefix_first")
 """Those in which no position attends to a later one."""
 MASK_READINGS: tuple[Reading, ...] = ("fill_in", "fill_in_next", "unmask")
-"""Those that show one [mask] for each token of a gap, and so are told its length."""
+"""Those that show one [mask] for each token of a gap."""
 
 
 @dataclass(frozen=True)

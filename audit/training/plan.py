@@ -177,11 +177,10 @@ def plan_lab(card: Card, design: Design, sizes: list[Size], problems: Problems) 
 
 def _tunes(card: Card, design: Design, problems: Problems) -> bool:
     listed = [(*variants.key, "settings", name) for variants in design.variants.values() for name in variants.listed]
-    if card.lab.tune is None:
-        return card.format >= 2 or bool(listed)
-    for key in [] if card.lab.tune else listed:
+    tunes = card.lab.tune is not False
+    for key in [] if tunes else listed:
         problems.add("a list of values is tuned, and lab.tune is false. Give one value, or turn tuning on.", *key)
-    return bool(card.lab.tune)
+    return tunes
 
 
 def _check_arms(card: Card, corpus: Corpus, problems: Problems) -> None:

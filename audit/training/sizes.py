@@ -11,7 +11,7 @@ from audit.models.interface import ModelConfig
 from audit.models.transformer import TransformerConfig
 from audit.support.errors import Key, Problems
 
-DEFAULT_RUNGS = 3  # on a team's data, in format 2
+DEFAULT_RUNGS = 3  # on a team's data
 LAYERS, HEADS = 2, 4
 
 
@@ -48,7 +48,7 @@ def card_budget(card: Card, default: Budget) -> Budget:
 def lab_sizes(card: Card, corpora: dict[int, Corpus], problems: Problems) -> list[Size]:
     """Cheapest first. The last is the card's own."""
     top = _size(card, corpora, lab.Rung(), ("lab", "model"))
-    ladder = card.lab.ladder or (DEFAULT_RUNGS if card.format >= 2 and not card.lab.data.world else 1)
+    ladder = card.lab.ladder or (1 if card.lab.data.world else DEFAULT_RUNGS)
     if isinstance(ladder, int):
         lower = [_size(card, corpora, _default_rung(card, top, steps), top.key) for steps in range(1, ladder)]
     else:

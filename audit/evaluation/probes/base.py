@@ -15,6 +15,7 @@ from audit.models.reader import Reader
 from audit.objectives.incentives import Needs
 
 ACCURACY = "accuracy, 0 to 1"
+SOLVED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,6 @@ class Probe(Section):
     needs_writer: ClassVar[bool] = False
     rescorable: ClassVar[bool] = False
     needs: ClassVar[Needs | None] = None
-    format_2_defaults: ClassVar[dict[str, Any]] = {}
-    """Settings whose default is another in card format 2."""
 
     @abstractmethod
     def measure(self, reader: Reader, asking: Asking) -> Score: ...
@@ -84,6 +83,11 @@ class Probe(Section):
 
     def questions(self, corpus: Corpus) -> Examples:
         return self.mark(corpus.asked)
+
+    def solved(self, corpus: Corpus) -> Examples:
+        """Training rows with gaps like those of the questions, from which a model may learn how long a gap is."""
+        marked = self.mark_in(corpus, sample(corpus.train, SOLVED_ROWS))
+        return marked[marked.where(Role.TARGET).any(1)]
 
     def effort(self, corpus: Corpus, token_by_token: bool, detailed: bool) -> Effort:
         """`token_by_token` says that the model takes a pass for each token of a gap, as a masked one does."""

@@ -11,6 +11,7 @@ from audit.data.arrays import front
 from audit.data.corpus import Corpus, Examples, Role
 from audit.evaluation.probes.base import Asking, Effort, Probe, Score, as_target, sample
 from audit.evaluation.probes.choice import Options, choose_option, own_and_others
+from audit.evaluation.probes.writing import first_token
 from audit.models.reader import Reader
 from audit.objectives.base import TEXT_KINDS
 from audit.objectives.incentives import Needs
@@ -85,10 +86,9 @@ class Calibration(InnerGap):
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
         questions = asking.alter(self.questions(asking.corpus))
-        gap = questions.where(Role.TARGET)
-        at = gap.argmax(1)
-        predicted = reader.predict(questions.tokens, gap, at)
-        confidence = np.exp(predicted.max(1))
+        at = questions.where(Role.TARGET).argmax(1)
+        predicted = first_token(reader, questions, self.solved(asking.corpus))
+        confidence = predicted.max(1)
         right = predicted.argmax(1) == questions.tokens[np.arange(len(at)), at]
         bins = np.minimum(np.nan_to_num(confidence) * BINS, BINS - 1).astype(int)
         excess = confidence - right

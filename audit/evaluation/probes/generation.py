@@ -12,14 +12,13 @@ from audit.card.fields import AS_KEYWORD, Count
 from audit.card.schema import Interface
 from audit.data.arrays import NONE, Array
 from audit.data.corpus import Corpus, Examples, Role
-from audit.evaluation.probes.base import Asking, Probe, Score, sample
-from audit.evaluation.probes.choice import with_answers
-from audit.evaluation.probes.writing import passes_to_score, write
+from audit.evaluation.probes.base import SOLVED_ROWS, Asking, Probe, Score, as_target, sample
+from audit.evaluation.probes.writing import answer_bits, write
 from audit.models.reader import Reader
 from audit.objectives.base import TEXT_KINDS
 from audit.objectives.incentives import Needs
 
-SLACK = 4  # tokens past the reference's length in which a model that ends by itself must end
+SLACK = 4  # tokens past the reference's length in which a model must end
 TRACES = 4
 CHANCE_ITEMS = 100
 
@@ -85,6 +84,15 @@ class Continuation(Probe):
         marked = self.mark(sample(corpus.asked, self.items))
         return marked[marked.where(Role.TARGET).any(1)]
 
+    def solved(self, corpus: Corpus) -> Examples:
+        """A text is cut anywhere. That the questions are cut in half would give their length away."""
+        if corpus.kind == "pairs":
+            return super().solved(corpus)
+        rows = sample(corpus.train, SOLVED_ROWS)
+        rows = rows[rows.content.sum(1) > 1]
+        cuts = np.random.default_rng(0).integers(1, rows.content.sum(1))
+        return as_target(rows, rows.content & (rows.content.cumsum(1) > cuts[:, None]))
+
     def obstacle(self, corpus: Corpus) -> str | None:
         return (
             None if len(self.questions(corpus)) >= 10 else "fewer than 10 held-out texts are long enough to continue."
@@ -100,9 +108,8 @@ class Likelihood(Continuation):
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
         questions = asking.alter(self.questions(asking.corpus))
-        tokens, gap = questions.tokens, questions.where(Role.TARGET)
-        bits = -reader.score(tokens, gap).sum(1) / np.log(2)
-        return Score(bits / target_characters(asking.corpus, questions), passes_to_score(reader, tokens, gap))
+        bits, passes = answer_bits(reader, questions, self.solved(asking.corpus))
+        return Score(bits / target_characters(asking.corpus, questions), passes)
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
         questions = self.questions(corpus)
@@ -111,7 +118,7 @@ class Likelihood(Continuation):
 
 
 class Generation(Continuation):
-    """The model's own greedy continuation, judged against the reference. A masked model is told how long it is."""
+    """The model's own greedy continuation, judged against the reference."""
 
     title: ClassVar[str] = "continuing a text"
     unit: ClassVar[str] = "agreement with the reference, 0 to 1"
@@ -129,11 +136,8 @@ class Generation(Continuation):
         corpus, questions = asking.corpus, asking.alter(self.questions(asking.corpus))
         tokens, gap = questions.tokens, questions.where(Role.TARGET)
         prompts, references = spelled(corpus, tokens, questions.content & ~gap), spelled(corpus, tokens, gap)
-        if corpus.kind == "pairs" and reader.ends_itself:
-            room = gap.sum(1, keepdims=True) + SLACK
-            tokens, gap = with_answers(tokens, gap, np.where(np.arange(room.max()) < room, 0, NONE))
-        tokens, passes = write(reader, tokens, gap)
-        written = spelled(corpus, tokens, gap)
+        output, passes = write(reader, questions, self.solved(corpus), SLACK if corpus.kind == "pairs" else 0)
+        written = spelled(corpus, output, output != NONE)
         details = output_details(corpus, prompts, written, references) if asking.detailed else {}
         return Score(self._judged(written, references), passes, details)
 

@@ -5,7 +5,7 @@ takes that difference out of the comparison.
 """
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -20,10 +20,8 @@ MOST_ON_CURVE = 7  # single layers; those of a deeper model are taken at even st
 class ReadsLayers(Probe):
     """Probes of features [N, layers + 1, D]: the embeddings, then each layer's output."""
 
-    format_2_defaults: ClassVar[dict[str, Any]] = {"layers": "all"}
-
     layers: Annotated[Literal["last", "all"], AS_KEYWORD] = Field(
-        "last", description="`all` puts the embeddings and every layer's states side by side. Default in format 2."
+        "all", description="`all` puts the embeddings and every layer's states side by side."
     )
 
     def read(self, features: Array) -> Array:

@@ -39,23 +39,23 @@ class Memorisation(Continuation):
     def measure(self, reader: Reader, asking: Asking) -> Score:
         corpus, questions = asking.corpus, asking.alter(self.questions(asking.corpus))
         tokens, gap = questions.tokens, questions.where(Role.TARGET)
-        written, passes = write(reader, tokens, gap)
+        solved = self.solved(corpus)
+        written, passes = write(reader, questions, solved)
         if not asking.detailed:
-            return Score(_recited(written, tokens, gap), passes)
-        texts = [spelled(corpus, *part) for part in ((tokens, ~gap), (written, gap), (tokens, gap))]
+            return Score(_recited(written, questions), passes)
+        texts = [spelled(corpus, *part) for part in ((tokens, ~gap), (written, written != NONE), (tokens, gap))]
         details = output_details(corpus, *texts)
         if corpus.test is not None and len(unseen := self._with_targets(corpus.test)):
-            hidden = unseen.where(Role.TARGET)
-            guessed = _recited(write(reader, unseen.tokens, hidden)[0], unseen.tokens, hidden)
+            guessed = _recited(write(reader, unseen, solved)[0], unseen)
             details["figures"]["recited of texts that it never saw"] = float(guessed.mean())
-        return Score(_recited(written, tokens, gap), passes, details)
+        return Score(_recited(written, questions), passes, details)
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
         """Chance is what another text's second half would score."""
         questions = self.questions(corpus)
         halves = front(questions.tokens, questions.where(Role.TARGET))
         others = (np.roll(halves, shift, 0) for shift in range(1, FEWEST))
-        return {"chance": float(np.mean([_recited(other, halves, halves != NONE) for other in others]))}
+        return {"chance": float(np.mean([_recited(other, questions) for other in others]))}
 
     def obstacle(self, corpus: Corpus) -> str | None:
         if len(self.questions(corpus)) >= FEWEST:
@@ -63,6 +63,8 @@ class Memorisation(Continuation):
         return f"fewer than {FEWEST} training texts are long enough to continue."
 
 
-def _recited(written: Array, tokens: Array, gap: Array) -> Array:
+def _recited(written: Array, questions: Examples) -> Array:
+    tokens = front(questions.tokens, questions.where(Role.TARGET))
+    gap = tokens != NONE
     has_slipped = (gap & (written != tokens)).cumsum(1) > 0
     return np.asarray((gap & ~has_slipped).sum(1) / gap.sum(1))

@@ -12,10 +12,9 @@ from audit.card.schema import Interface
 from audit.data.arrays import NONE, Array
 from audit.data.corpus import Corpus, Examples, Role
 from audit.evaluation.probes.base import Asking, Probe, Score, as_target, sample
-from audit.evaluation.probes.choice import with_answers
 from audit.evaluation.probes.frequencies import token_bits
 from audit.evaluation.probes.generation import CHANCE_ITEMS, SLACK, output_details, spelled, target_characters
-from audit.evaluation.probes.writing import is_told_the_length, passes_to_score, write
+from audit.evaluation.probes.writing import answer_bits, write
 from audit.models.reader import Reader
 from audit.objectives.base import TEXT_KINDS
 from audit.objectives.incentives import Needs
@@ -76,9 +75,8 @@ class MiddleLikelihood(MiddleLines):
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
         questions = asking.alter(self.questions(asking.corpus))
-        tokens, gap = questions.tokens, questions.where(Role.TARGET)
-        bits = -reader.score(tokens, gap).sum(1) / np.log(2)
-        return Score(bits / target_characters(asking.corpus, questions), passes_to_score(reader, tokens, gap))
+        bits, passes = answer_bits(reader, questions, self.solved(asking.corpus))
+        return Score(bits / target_characters(asking.corpus, questions), passes)
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
         questions = self.questions(corpus)
@@ -109,11 +107,8 @@ class MiddleGeneration(MiddleLines):
         corpus, questions = asking.corpus, asking.alter(self.questions(asking.corpus))
         tokens, gap = questions.tokens, questions.where(Role.TARGET)
         references, prompts = self._middles(corpus, tokens, gap), _surroundings(corpus, questions)
-        if not is_told_the_length(reader, tokens, gap):
-            room = gap.sum(1, keepdims=True) + SLACK
-            tokens, gap = with_answers(tokens, gap, np.where(np.arange(room.max()) < room, 0, NONE))
-        tokens, passes = write(reader, tokens, gap)
-        written = self._middles(corpus, tokens, gap)
+        output, passes = write(reader, questions, self.solved(corpus), SLACK)
+        written = self._middles(corpus, output, output != NONE)
         details = output_details(corpus, prompts, written, references) if asking.detailed else {}
         return Score(np.array([_similarity(*pair) for pair in zip(written, references, strict=True)]), passes, details)
 

@@ -94,9 +94,8 @@ class LinearOnLayers(ReadsLayers):
     view: ClassVar[Literal["frozen", "adaptation", "task"]] = "frozen"
 
     def right(self, known: Array, labels: Array, asked: Array, truth: Array) -> Array:
-        """For each asked item, whether the probe gets it right. The last layer keeps format 1's solver."""
-        fit = quick_linear_probe if self.layers == "all" else linear_probe
-        return fit(side_by_side(self.read(known)), labels, side_by_side(self.read(asked)), truth)
+        """For each asked item, whether the probe gets it right."""
+        return quick_linear_probe(side_by_side(self.read(known)), labels, side_by_side(self.read(asked)), truth)
 
     def fits(self, detailed: bool) -> float:
         """The time of one measurement's fits, in fits of the quick solver to one layer."""

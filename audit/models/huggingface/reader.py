@@ -36,6 +36,7 @@ class CheckpointReader:
         self.sentinel = sentinels[0] if sentinels else None
         self._endings = [*sentinels[1:], *self.tokenizer.eos_token_ids]
         self.end_token = self._endings[0] if self._endings else NONE
+        self.mask_token = self.tokenizer.mask_token_id or 0
         self._features: dict[str, Array] = {}
 
     def inputs(self, tokens: Array, prefix: str = "") -> Inputs:
