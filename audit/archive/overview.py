@@ -5,13 +5,14 @@ from typing import Any
 
 from audit.archive.history import earlier_runs
 from audit.archive.records import MANIFEST, Chain, Record, decisions, read_record
+from audit.archive.results import read_results
 from audit.archive.verify import is_run
 from audit.card.schema import CANDIDATE, RIVAL
 from audit.report.summary import Summary, summarise
 from audit.support import fingerprint
 from audit.support.errors import InputError, Problem, suggest
 from audit.support.wording import number
-from audit.verdict.results import EarlierRun, Results, read_results
+from audit.verdict.results import EarlierRun, Results
 
 
 def overview(chain: Chain) -> dict[str, Any]:

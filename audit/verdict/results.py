@@ -1,15 +1,9 @@
 """results.json, format 1: all that a report shows. Add fields with defaults; never rename or remove one."""
 
-import json
-from pathlib import Path
 from typing import Any, Literal, get_args
-
-from pydantic import ValidationError
 
 from audit.card.schema import RIVAL
 from audit.evidence.schema import Evidence, Measurement, Stored, Tuning
-from audit.support.errors import InputError, Problem
-from audit.support.textfile import read_bytes
 from audit.verdict.comparison import Comparison
 from audit.verdict.gate import Gate, Verdict
 from audit.verdict.judge import Standing
@@ -36,6 +30,21 @@ class EarlierRun(Stored):
     gain: float | None = None
 
 
+class Move(Change):
+    """A change that makes a PASS easier. For `seeds`, the key is the arm, and both sides list its seeds."""
+
+    kind: Literal["threshold", "measure", "gate", "seeds", "unknown"]
+    """`unknown` where the earlier run is damaged or gone, so that nothing can be compared."""
+
+
+class SecondTry(Stored):
+    """An earlier run that did not pass, and what has moved in the candidate's favour since."""
+
+    run: str
+    verdict: str
+    moves: list[Move]
+
+
 class History(Stored):
     """How this run stands to the registrations and earlier runs of its decision."""
 
@@ -45,6 +54,8 @@ class History(Stored):
     confirming: bool = False  # registered anew, on seeds that no earlier run has used
     changes: list[Change] = []
     earlier: list[EarlierRun] = []
+    second_tries: list[SecondTry] = []
+    """Oldest first. Empty where this run is no second try."""
 
     @property
     def preregistered(self) -> bool:
@@ -110,7 +121,7 @@ class Results(Stored):
     run: str | None = None
     verdict: Verdict
     recommended: str | None = None
-    """The name of the arm to go with. The first release stored no strength, so `read_results` works it out."""
+    """The name of the arm to go with."""
     strength: Strength | None = None
     condition: str | None = None
     """The first reason why the verdict is not firm."""
@@ -166,23 +177,3 @@ class Results(Stored):
     def to_json(self) -> bytes:
         """Strict JSON: pydantic writes null for what is not finite."""
         return self.model_dump_json(indent=1).encode() + b"\n"
-
-
-def read_results(run: Path) -> Results:
-    from audit.verdict.first_release import fill_in  # It needs the types above.
-
-    path = run / "results.json"
-    if not path.is_file():
-        raise InputError(Problem("this is no run: it has no results.json. 'audit list' shows the runs.", run))
-    try:
-        tree = json.loads(read_bytes(path))
-        if isinstance(tree, dict) and tree.get("format", FORMAT) != FORMAT:
-            raise InputError(
-                Problem(f"this release reads format {FORMAT}, not {tree['format']}. Upgrade objective-audit.", path)
-            )
-        results = Results.model_validate(tree)
-        if results.strength is None:
-            fill_in(results)
-        return results
-    except (json.JSONDecodeError, UnicodeError, ValidationError, KeyError) as error:
-        raise InputError(Problem("this file is damaged. 'audit verify' says what changed.", path)) from error

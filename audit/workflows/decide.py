@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from audit.archive.results import read_results
 from audit.archive.store import writing
 from audit.archive.verify import run_faults
 from audit.card.fields import keyword
@@ -11,7 +12,7 @@ from audit.report.choices import DEFER
 from audit.report.pages import Look
 from audit.support.errors import InputError, suggest
 from audit.support.wording import listing
-from audit.verdict.results import Results, read_results
+from audit.verdict.results import Results
 from audit.workflows.render import write_index
 
 

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from audit.archive.history import earlier_runs
 from audit.archive.records import Chain, Record, decisions
+from audit.archive.results import read_results
 from audit.archive.verify import chain_faults
 from audit.report.choices import DEFER
 from audit.report.summary import summarise
 from audit.support.errors import InputError, Problem, suggest
 from audit.support.wording import sentence, shorten
-from audit.verdict.results import Results, read_results
+from audit.verdict.results import Results
 
 
 @dataclass(frozen=True)

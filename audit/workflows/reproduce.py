@@ -7,12 +7,13 @@ from pathlib import Path
 
 from audit.archive.changes import changed_data
 from audit.archive.records import Chain
+from audit.archive.results import read_results
 from audit.archive.verify import run_faults
 from audit.evidence.source import Source
 from audit.support import cache
 from audit.support.errors import InputError, Problem
 from audit.support.resources import Resources
-from audit.verdict.results import Results, read_results
+from audit.verdict.results import Results
 from audit.workflows.conclude import conclude, frozen_card
 from audit.workflows.opening import open_card
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from audit.archive.overview import overview
 from audit.archive.records import Chain, decisions
+from audit.archive.results import read_results
 from audit.archive.verify import chain_faults
 from audit.report.choices import Entry, tally
 from audit.report.pages import Look, render_template, to_pdf
 from audit.report.view import RunView
 from audit.support.errors import InputError, Problem, suggest
 from audit.verdict.gate import Verdict
-from audit.verdict.results import read_results
 
 MOST_IN_FULL = 20  # Up to this many decisions get a page and a plot each. More get a paragraph each.
 _WORST_FIRST: tuple[Verdict, ...] = ("INVALID", "FAIL", "INCONCLUSIVE", "PASS")

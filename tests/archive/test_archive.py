@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import audit
 from audit.archive.records import read_record, seal
+from audit.archive.results import read_results
 from audit.archive.verify import verify
-from audit.verdict.results import read_results
 from audit.workflows.reproduce import Reproduction
 
 FILES = ["card.yaml", "manifest.json", "report.html", "report.pdf", "results.json"]

@@ -12,6 +12,7 @@ from PIL import Image
 from pypdf import PdfReader
 from report_scenarios import AHEAD, CARD, evidence, judged, rows, thorough
 
+from audit.archive.results import read_results
 from audit.evidence.schema import MeasureInfo
 from audit.report import document, exports
 from audit.report.page_one import page_one
@@ -19,7 +20,6 @@ from audit.report.pages import Look, to_pdf
 from audit.report.summary import summarise
 from audit.report.view import RunView
 from audit.support.errors import RunError
-from audit.verdict.results import read_results
 
 OPENINGS = [
     (scenarios.firm_pass, "PASS, firm", "Adopt UL2.", "held after tuning each learning rate and over 3 model sizes"),

@@ -12,9 +12,9 @@ from PIL import Image
 from pypdf import PdfReader
 
 import audit
+from audit.archive.results import read_results
 from audit.report import document
 from audit.report.pages import Look, to_pdf
-from audit.verdict.results import read_results
 
 AWKWARD = ["<script>x</script>", "{{ 7*7 }}", "$$ a $", "=1+1", "../x", "Größe", "日本語"]
 

@@ -9,7 +9,7 @@ import yaml
 from helpers import ROOT, RUNS, STORED_RUN, command, executed, gate, imported_card, results_of
 from verdict.cases import doubts, judged, lab
 
-from audit.verdict.results import read_results
+from audit.archive.results import read_results
 
 pytestmark = pytest.mark.usefixtures("quick_reports")
 DECLARED = {"corpus": "A", "budget": "1B tokens", "tuning": "Five rates each", "final_size": True, "by": "Infra"}

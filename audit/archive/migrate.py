@@ -1,6 +1,10 @@
-"""Filling in what the first release did not store. A stored verdict, its gates and its caveats stay as they are."""
+"""What earlier releases stored, in today's form. No other file knows an old format.
+
+Nothing on disk is changed, and a stored verdict, its gates and its caveats stay as they are.
+"""
 
 from dataclasses import replace
+from typing import Any
 
 from audit.card.schema import CANDIDATE, PAIR, RIVAL, Card
 from audit.evidence.schema import Evidence
@@ -24,7 +28,14 @@ _CAVEAT_WEIGHTS: dict[str, CaveatWeight] = {
 }
 
 
-def fill_in(results: Results) -> None:
+def upgraded_results(tree: dict[str, Any]) -> Results:
+    results = Results.model_validate(tree)
+    if results.strength is None:
+        _add_advice(results)
+    return results
+
+
+def _add_advice(results: Results) -> None:
     card = Card.model_validate(results.card)
     _complete_evidence(card, results.evidence)
     evidence = results.evidence.model_copy(

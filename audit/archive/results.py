@@ -1,0 +1,25 @@
+"""Reading a stored run's results.json."""
+
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from audit.archive.migrate import upgraded_results
+from audit.support.errors import InputError, Problem
+from audit.verdict.results import FORMAT, Results
+
+
+def read_results(run: Path) -> Results:
+    path = run / "results.json"
+    if not path.is_file():
+        raise InputError(Problem("this is no run: it has no results.json. 'audit list' shows the runs.", run))
+    try:
+        tree = json.loads(path.read_bytes())
+        if isinstance(tree, dict) and tree.get("format", FORMAT) != FORMAT:
+            raise InputError(
+                Problem(f"this release reads format {FORMAT}, not {tree['format']}. Upgrade objective-audit.", path)
+            )
+        return upgraded_results(tree)
+    except (json.JSONDecodeError, UnicodeError, ValidationError, KeyError) as error:
+        raise InputError(Problem("this file is damaged. 'audit verify' says what changed.", path)) from error
