@@ -8,7 +8,7 @@ from audit.card.schema import Card
 from audit.evidence.schema import (
     ArmInfo,
     Evidence,
-    Finding,
+    Leakage,
     Learning,
     MatchRow,
     MeasureInfo,
@@ -77,7 +77,7 @@ def evidence(card, scores, noise=1):
             row for arm, score in scores.items() for row in (*rows(arm, score, noise=noise), *rows(arm, 0.3, "no_cue"))
         ],
         untrained=[row for arm in scores for row in rows(arm, 0.2)],
-        leakage=Finding(status="pass", reason="No answer was in view."),
+        leakage=Leakage(status="pass", reason="No answer was in view."),
         match=match,
         other_matches=dict.fromkeys(scores, match),
     )

@@ -1,10 +1,10 @@
 """The card's `stop_rule`: what the candidate must gain, and what it must not lose."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from audit.card.fields import AS_KEYWORD, AS_LIST, AS_NUMBER, Amount, Name, Positive, Section, Text
+from audit.card.fields import AS_KEYWORD, AS_LIST, AS_NUMBER, Amount, Name, Number, Positive, Section, Text
 
 
 class Guardrail(Section):
@@ -20,10 +20,33 @@ class Guardrail(Section):
 class StopRule(Section):
     """Step 7: what the candidate must gain to be worth adopting."""
 
-    min_gain: Amount = Field(description="The gain to beat, in the deciding measure's unit.")
+    min_gain: Number | None = Field(
+        None, description="The gain to beat, in the deciding measure's unit. A negative one asks for “no worse than”."
+    )
+    min_speedup: Positive | None = Field(
+        None, description="In place of `min_gain`: how many times sooner it must reach the rival's final score."
+    )
+    speedup_in: Name = Field(
+        "step", description="What is spent: `step`, `tokens`, `flops`, or any logged quantity that only grows."
+    )
     confidence: Annotated[float, Field(ge=0.5, lt=1), AS_NUMBER] = Field(0.95, description="Of two-sided intervals.")
     max_cost_ratio: Positive | None = Field(
         None, description="Limit on the candidate's training FLOPs over the rival's."
     )
     guardrails: Annotated[list[Guardrail], AS_LIST] = Field([], description="What must not get worse.")
     burden: Text | None = Field(None, description="What adopting costs besides compute; printed by the sign-off.")
+
+    @model_validator(mode="after")
+    def _one_bar(self) -> Self:
+        if self.min_gain is None and self.min_speedup is None:
+            raise ValueError("'min_gain' is missing. Give it, or 'min_speedup' to decide on what is saved.")
+        if self.min_gain is not None and self.min_speedup is not None:
+            raise ValueError("'min_gain' and 'min_speedup' cannot both decide. Keep one; a guardrail can do the rest.")
+        if self.min_speedup is None and self.speedup_in != "step":
+            raise ValueError("'speedup_in' is the unit of 'min_speedup', which is missing.")
+        return self
+
+    @property
+    def least_gain(self) -> float:
+        """The gain to beat. A speed-up asks only that the candidate reach the rival's score."""
+        return self.min_gain or 0.0

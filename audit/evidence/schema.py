@@ -15,6 +15,8 @@ Cell = tuple[str, str, str | None]
 """Arm, measure and control."""
 CHANCE = "chance"
 """The key of `MeasureInfo.floors` that holds what guessing scores. Any other key names a baseline."""
+SAME_BUDGET = 0.03
+"""Two counts of tokens or FLOPs are called equal when they differ by at most this share."""
 
 
 class Stored(BaseModel):
@@ -54,6 +56,12 @@ class MeasureInfo(Stored):
     target: float | None = None
     bounds: tuple[float, float] | None = None
     """The lowest and the highest value that it can take, where both are known."""
+    targets: Literal["same", "own"] | None = None
+    """What the source knows of an imported measure: every arm is scored on the `same` targets, as on a harness task,
+    or each on its `own`. The card's `same_targets` is not repeated here.
+    """
+    parts: list[str] = []
+    """The measures that this one is the average of."""
 
     @model_validator(mode="after")
     def _bounds_stated_by_the_unit(self) -> Self:
@@ -85,10 +93,18 @@ class MeasureInfo(Stored):
         return {name: value for name, value in self.floors.items() if name != CHANCE}
 
 
-class Finding(Stored):
-    """What the source could establish for one of the four validity gates."""
+class Leakage(Stored):
+    """Whether a model saw what it must not, as far as the source could establish it."""
 
     status: Literal["pass", "fail", "unchecked"]
+    reason: str
+
+
+class SourceFault(Stored):
+    """A reason that only the source can see for a validity gate to fail, such as a run that crashed."""
+
+    gate: Literal["match", "learned"]
+    arm: str
     reason: str
 
 
@@ -132,24 +148,41 @@ class Learning(Stored):
 
 
 class Trial(Stored):
-    """One tuning run, on a seed and on validation items that never enter the verdict."""
+    """One setting that was tried for an arm."""
 
-    learning_rate: float
+    learning_rate: float | None
+    """None where the runs of a sweep do not state it."""
     settings: dict[str, Any] = {}
-    """The objective's settings that the card lists several values for."""
+    """The other settings that differ between the arm's trials."""
     value: float | None
-    """The deciding measure; None where the run diverged."""
+    """The mean of the measure that chooses; None where a run diverged."""
+    runs: int = 1
     loss: float | None = None
     """The arm's own loss on the validation items, which breaks ties."""
 
 
 class Tuning(Stored):
-    chosen: float
+    chosen: float | None
     """The learning rate."""
     settings: dict[str, Any] = {}
     tried: list[Trial]
     at_edge: bool = False
     """Whether the search stopped although a rate beyond those tried might be better still."""
+    measure: str | None = None
+    """The measure that chose, where that is not the deciding one."""
+    same_runs: bool = False
+    """Whether the verdict reads the very runs that won the search, as in a sweep. Their luck is then allowed for."""
+
+
+class Slice(Stored):
+    """A measure on the items that share one value of the column that `by` names."""
+
+    value: str
+    count: int
+    """How many items have that value."""
+    measurements: list[Measurement]
+    items: dict[Cell, Any] = {}
+    """As `Evidence.items`, for these items."""
 
 
 class RungEvidence(Stored):
@@ -196,12 +229,14 @@ class ArmInfo(Stored):
     learning_under_control: dict[str, list[Learning]] = {}
     """Of the models that were trained again under a control, by its name."""
     diverged: list[SeedId] = []
-    """Seeds with a value that is not finite on a measure that decides."""
+    """Seeds whose training diverged. Their measurements have no value."""
     layouts: list[dict[str, Any]] = []
     losses: list[list[float | None]] = []
-    """Rows of update, lowest, mean and highest over seeds."""
+    """The training loss: rows of update, and the lowest, mean and highest value over seeds."""
     curve: list[list[float | None]] = []
     """Rows of update, then the deciding measure of each seed."""
+    progress: dict[SeedId, list[tuple[float, float]]] = {}
+    """For `min_speedup` on logs: each run's points of what it had spent, in `speedup_in`, and its deciding score."""
     gradients: dict[str, Any] | None = None
     worked: dict[str, Any] | None = None
     details: dict[str, dict[str, Any]] = {}
@@ -211,22 +246,25 @@ class ArmInfo(Stored):
 
 
 class Evidence(Stored):
-    kind: Literal["world", "own_data", "checkpoints", "imported"]
+    kind: Literal["world", "own_data", "checkpoints", "imported", "trainer"]
     description: str
     paired: bool
     arms: dict[str, ArmInfo]
     measures: dict[str, MeasureInfo]
     measurements: list[Measurement] = Field([], exclude=True)  # Stored once, at the top of results.json.
     incentives: dict[str, dict[str, float | None]] = Field({}, exclude=True)
-    leakage: Finding
+    leakage: Leakage
     match: list[MatchRow] = []
     """`leakage` and `match` are about the first candidate and the rival; see `leakage_of` and `match_of`."""
-    other_leakage: dict[str, Finding] = {}
+    other_leakage: dict[str, Leakage] = {}
     other_matches: dict[str, list[MatchRow]] = {}
+    faults: list[SourceFault] = []
     tuning: dict[str, Tuning] = {}
     """By arm, for the top rung. Empty where no rate was tuned."""
     rungs: list[RungEvidence] = []
     """Smallest first. The last is the one that `measurements` are from. Empty where there is one size."""
+    slices: dict[str, list[Slice]] = Field({}, exclude=True)
+    """By measure."""
     start: str | None = None
     """The pretrained model that every arm and seed continued. `untrained` then holds its scores."""
     unmentioned: list[str] = []
@@ -280,7 +318,7 @@ class Evidence(Stored):
         """The match table of any candidate against the rival."""
         return self.match if candidate == CANDIDATE else self.other_matches.setdefault(candidate, [])
 
-    def leakage_of(self, candidate: str) -> Finding:
+    def leakage_of(self, candidate: str) -> Leakage:
         """For any candidate together with the rival. A source that gives one finding gives it for all."""
         return self.other_leakage.get(candidate, self.leakage)
 

@@ -61,7 +61,7 @@ def controls_plot(run: RunView) -> Figure:
 
 def required_gain(run: RunView, ax: Axes, upright: bool) -> None:
     """A line at no gain, a dashed one at the required gain, and shade where the gain is enough."""
-    least = run.card.stop_rule.min_gain
+    least = run.card.stop_rule.least_gain
     line, span = (ax.axvline, ax.axvspan) if upright else (ax.axhline, ax.axhspan)
     line(0, color=GREY, linewidth=0.7)
     keyed(line(least, color=INK, linestyle="--", linewidth=1), f"required gain: {run.units.threshold(least)}")

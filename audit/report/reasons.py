@@ -32,7 +32,7 @@ def scores(run: RunView) -> str:
         difference = "no difference"
     else:
         difference = f"{run.units.gain(abs(gain), signed=False)} {'better' if gain > 0 else 'worse'}"
-    least = run.card.stop_rule.min_gain
+    least = run.card.stop_rule.least_gain
     required = f"a lead of more than {run.units.threshold(least)}" if least else "a clear lead"
     text = f"{text}: {difference}, where the team required {required}."
     if bounded := [run.names[arm] for arm in run.pair if run.is_bound(arm)]:

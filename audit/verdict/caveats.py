@@ -89,7 +89,7 @@ def _other_readout(case: Case) -> Iterator[Caveat]:
         info, gain = case.evidence.arms[other.arms[0]], other.judgement.comparison.gain
         if info.readout == "rescore":
             change = f"Without rescoring, {case.name(*other.arms)} would change the result"
-        elif other.arms == (RIVAL,) and gain is not None and gain <= case.card.stop_rule.min_gain:
+        elif other.arms == (RIVAL,) and gain is not None and gain <= case.card.stop_rule.least_gain:
             change = "A rescoring rival would erase the lead"
         else:
             change = f"With rescoring, {case.name(*other.arms)} would change the result"
@@ -234,7 +234,7 @@ def _still_moving(case: Case) -> Iterator[Caveat]:
     if min(len(ours), len(theirs)) < 3 or found.gain is None or found.incomplete:
         return
     change = case.measure.sign * (_late_change(ours) - _late_change(theirs))
-    if abs(change) > max(case.card.stop_rule.min_gain, abs(found.gain) / 2, 0.02) / 4:
+    if abs(change) > max(case.card.stop_rule.least_gain, abs(found.gain) / 2, 0.02) / 4:
         yield Caveat(
             f"The gain was still moving: it changed by {case.units.gain(change)} over the last quarter of training. "
             "Longer training may give another result."

@@ -33,7 +33,7 @@ def ladder_of(card: Card, evidence: Evidence, arm: str) -> Ladder | None:
         )
         if counts:
             usable.append(found)
-    return Ladder(trend=_trend(usable, rungs[-1].usable, card.stop_rule.min_gain), rungs=rungs)
+    return Ladder(trend=_trend(usable, rungs[-1].usable, card.stop_rule.least_gain), rungs=rungs)
 
 
 def supported_sign(found: Comparison | RungGain) -> int:

@@ -67,7 +67,7 @@ def _shown_ends(found: Comparison) -> tuple[float, ...]:
 
 
 def stop_rule(card: Card, evidence: Evidence, arm: str) -> Threshold:
-    found, least = compare(card, evidence, card.deciding, arm=arm), card.stop_rule.min_gain
+    found, least = compare(card, evidence, card.deciding, arm=arm), card.stop_rule.least_gain
     required = f"the required {Units(evidence.measures[card.deciding]).threshold(least)}"
     return Threshold(
         id="stop_rule",

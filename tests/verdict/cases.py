@@ -7,7 +7,7 @@ from audit.card.schema import Card
 from audit.evidence.declared import declared_arms
 from audit.evidence.schema import (
     Evidence,
-    Finding,
+    Leakage,
     Learning,
     MatchRow,
     MeasureInfo,
@@ -81,7 +81,7 @@ def lab(means=None, under_control=None, lower_rungs=None, **card_changes):
         measurements=rows,
         untrained=[row for arm in arms for row in scores(arm, 0.1)],
         incentives={arm: {"conditional_coverage": None} for arm in arms},
-        leakage=Finding(status="pass", reason="Nothing leaked."),
+        leakage=Leakage(status="pass", reason="Nothing leaked."),
         match=match,
         other_matches=dict.fromkeys(card.candidates[1:], match),
         tuning={arm: tuning() for arm in card.judged_arms},

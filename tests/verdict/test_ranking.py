@@ -5,7 +5,7 @@ from helpers import RUNS, command, results_of, run_imported
 from scipy import stats
 from verdict.cases import challenge, doubts, judged, lab
 
-from audit.evidence.schema import Finding
+from audit.evidence.schema import Leakage
 from benchmarks.calibration import MIN_GAIN, ranking_rates
 
 OTHERS = [{"objective": "span", "name": "ul2"}, {"objective": "prefix"}]
@@ -45,7 +45,7 @@ def test_a_higher_score_that_rests_on_a_shortcut_does_not_win():
 def test_a_broken_candidate_cannot_win_and_leaves_the_verdict_conditional(fault):
     card, evidence = lab({"ul2": 0.9, "prefix": 0.5}, other_candidates=OTHERS)
     if fault == "leaks":
-        evidence.other_leakage["ul2"] = Finding(status="fail", reason="It leaks.")
+        evidence.other_leakage["ul2"] = Leakage(status="fail", reason="It leaks.")
     else:
         evidence.arms["ul2"].diverged = [0]
     results = judged(card, evidence)

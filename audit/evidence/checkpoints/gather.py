@@ -16,7 +16,7 @@ from audit.evaluation.worked import worked_example
 from audit.evidence.checkpoints.match import ModelFacts, checkpoint_match
 from audit.evidence.checkpoints.plan import Subject, predicts_tokens
 from audit.evidence.declared import declared_arms
-from audit.evidence.schema import ArmInfo, Evidence, Finding, MeasureInfo
+from audit.evidence.schema import ArmInfo, Evidence, Leakage, MeasureInfo
 from audit.evidence.scores import add_scores, empty_controls, measure_info
 from audit.support.resources import Resources
 from audit.support.wording import listing, summary
@@ -129,20 +129,20 @@ def _measure_infos(design: Design, subject: Subject) -> dict[str, MeasureInfo]:
     return infos
 
 
-def _leakage(probed: ByArm, candidate: str) -> Finding:
+def _leakage(probed: ByArm, candidate: str) -> Leakage:
     tests = {arm: [model.leakage for model in probed[arm]] for arm in (candidate, RIVAL)}
     names = {arm: f"the {arm}" if arm in (CANDIDATE, RIVAL) else arm for arm in tests}
     if leaking := [names[arm] for arm, found in tests.items() if any(test.leaks for test in found)]:
         reason = f"There is a leak: in {listing(leaking)}, an output changes with tokens that it must not see."
-        return Finding(status="fail", reason=reason)
+        return Leakage(status="fail", reason=reason)
     if untested := [names[arm] for arm, found in tests.items() if not all(test.tested for test in found)]:
-        return Finding(status="unchecked", reason=f"No output of {listing(untested)} is finite, so none was tested.")
+        return Leakage(status="unchecked", reason=f"No output of {listing(untested)} is finite, so none was tested.")
     count = sum(test.tested for found in tests.values() for test in found)
     reason = (
         f"None of {count:,} outputs moved when tokens that it must not see were changed: "
         "later tokens for a decoder, and the padding and other rows of its batch for an encoder."
     )
-    return Finding(status="pass", reason=reason)
+    return Leakage(status="pass", reason=reason)
 
 
 def _case_caveats(card: Card, design: Design, subjects: Sequence[Subject]) -> list[str]:

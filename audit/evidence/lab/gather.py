@@ -8,7 +8,7 @@ from audit.evaluation.probes.generation import spelled, words_of
 from audit.evidence.lab.arms import arm_infos, reports_of, summed
 from audit.evidence.lab.match import measured_match
 from audit.evidence.lab.rungs import rung_evidence, tuning_of
-from audit.evidence.schema import Evidence, Finding, Measurement
+from audit.evidence.schema import Evidence, Leakage, Measurement
 from audit.evidence.scores import add_scores, empty_controls, mean_items, measure_info, merged_details
 from audit.objectives import incentives
 from audit.support import cache
@@ -94,7 +94,7 @@ def _floors(probe: Probe, corpus: Corpus, resources: Resources) -> dict[str, flo
     return floors
 
 
-def _leakage(top: RungResults, candidate: str) -> Finding:
+def _leakage(top: RungResults, candidate: str) -> Leakage:
     faults, tests = [], 0
     for arm in (candidate, RIVAL):
         name = f"the {arm}" if arm in (CANDIDATE, RIVAL) else arm
@@ -104,7 +104,7 @@ def _leakage(top: RungResults, candidate: str) -> Finding:
         if copies := max(leakage.test_items_trained_on for leakage in found):
             faults.append(f"{name} trained on {counted(copies, 'held-out item')}")
     if faults:
-        return Finding(status="fail", reason=f"There is a leak: {listing(faults)}.")
+        return Leakage(status="fail", reason=f"There is a leak: {listing(faults)}.")
     held_out = "" if top.rung.size.corpus.test is None else ", and no held-out item was trained on"
     reason = f"None of {tests:,} predictions moved when a token it must not see was changed{held_out}."
-    return Finding(status="pass", reason=reason)
+    return Leakage(status="pass", reason=reason)

@@ -1,4 +1,4 @@
-"""Finding the logs in a file or folder."""
+"""Leakage the logs in a file or folder."""
 
 import os
 from collections.abc import Iterator

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from audit.card.review import names_a_loss, repeated_guardrail
 from audit.card.schema import Card
-from audit.evidence.schema import Evidence, Finding, MeasureInfo, Measurement
+from audit.evidence.schema import Evidence, Leakage, MeasureInfo, Measurement
 from audit.support.errors import Key, Problem
 
-UNSEEN = Finding(status="unchecked", reason="Imported results cannot show whether a model saw what it must not.")
+UNSEEN = Leakage(status="unchecked", reason="Imported results cannot show whether a model saw what it must not.")
 SCALE_GAP = 10
 """Values up to 1 beside values this many times larger, with none between, look like shares beside percentages."""
 _UNKNOWN_UNIT = "the file's own unit"

@@ -45,4 +45,4 @@ def _a_control(case: Case) -> str | None:
         name = _CONTROL_BY_KIND_OF_DATA.get(data_kind(case.card.lab.data) or "", _CONTROL_FOR_TEXT)
     if name in case.card.controls:
         return None
-    return f"shortcut_control: [{{control: {name}, max_gain: {case.card.stop_rule.min_gain:g}}}]"
+    return f"shortcut_control: [{{control: {name}, max_gain: {case.card.stop_rule.least_gain:g}}}]"
