@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 import torch
-from lab.test_objectives import VOCABULARY, made, terms_of
+from objectives.cases import VOCABULARY, made, terms_of
 from torch.nn import functional
 
 from audit.data.arrays import NONE
