@@ -24,6 +24,7 @@ from audit.evidence.lab.source import LabSource
 from audit.training.counting import per_update
 from audit.training.job import CURVE_AT, Training
 from audit.training.loop import train
+from audit.training.observer import reader_of
 from audit.training.work import one_thread
 from audit.workflows.opening import open_card
 
@@ -121,7 +122,7 @@ def compare(source: LabSource, arm: str, updates: int, compiled: bool) -> tuple[
     for name, seconds in each.items():
         print(f"  {seconds / ours:.2f} times as fast as {name}")
 
-    reader, probe = model.of_seed(0).reader(training.objective, corpus), source.plan.design.probes["span_infill"]
+    reader, probe = reader_of(model.of_seed(0), training.objective, corpus), source.plan.design.probes["span_infill"]
     times_measured = {False: 2 + len(CURVE_AT)} | ({} if reader.reads_right else {True: 1})
     probing = 0.0
     for rescore, count in times_measured.items():

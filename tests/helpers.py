@@ -17,8 +17,8 @@ from audit.data.load import check_data, load_corpora
 
 ROOT = Path(__file__).parents[1]
 STORED_RUN = next((ROOT / "tests/stored/format-1/reverse-lookup").glob("2*/"), None)
-EXAMPLE = yaml.safe_load((ROOT / "cards/reverse-lookup.yaml").read_text("utf-8")) | {"format": 1}
-SMALL = EXAMPLE | {"lab": {"seeds": 3, "updates": 150}}
+EXAMPLE = yaml.safe_load((ROOT / "cards/reverse-lookup.yaml").read_text("utf-8"))
+SMALL = EXAMPLE | {"lab": {"seeds": 3, "updates": 150, "tune": False}}
 IMPORTED = {
     "id": "imported",
     "title": "Imported runs",
@@ -156,6 +156,8 @@ def text_card(folder, probe="frozen_probe", **changes):
         lab={
             "data": {"labelled": "texts.csv", "vocab_size": 400},
             "seeds": 2,
+            "tune": False,
+            "ladder": 1,
             "updates": 60,
             "batch_size": 32,
             "model": {"width": 32},

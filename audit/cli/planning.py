@@ -21,7 +21,6 @@ def plan(
 ) -> None:
     """Run a pilot on other seeds, and say how many the stop rule needs."""
     from audit.support.resources import Resources
-    from audit.training.estimate import START_SECONDS
     from audit.workflows.opening import open_card
     from audit.workflows.pilot import run_pilot
 
@@ -38,6 +37,6 @@ def plan(
             "the gain is too near min_gain for this spread and these items."
         )
     else:
-        time = duration(START_SECONDS + pilot.needed * pilot.seconds_per_seed)
+        time = duration(pilot.needed * pilot.seconds_per_seed)
         say(f"The stop rule needs {pilot.needed} seeds to be settled four times in five. They take about {time}.")
-    say(f"The card has {planned} seeds, which take about {duration(START_SECONDS + planned * pilot.seconds_per_seed)}.")
+    say(f"The card has {planned} seeds, which take about {duration(planned * pilot.seconds_per_seed)}.")

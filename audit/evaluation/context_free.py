@@ -3,7 +3,7 @@
 import numpy as np
 
 from audit.data.arrays import NONE, Array
-from audit.objectives.batch import Batch
+from audit.data.batch import Batch
 
 POSITIONS = 32  # later ones share the last row of counts
 

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from audit.data.arrays import NONE, Array
+from audit.data.batch import Batch
 from audit.data.corpus import Examples
 from audit.data.vocabulary import SPECIALS
 from audit.evaluation.probes.images import pixels_of
-from audit.models.losses import loss_kind
-from audit.models.losses.crops import CropsLoss
-from audit.objectives.base import Draw, Objective, Term, choose
-from audit.objectives.batch import Batch
+from audit.models.device_batch import Positions
+from audit.models.lazy import torch
+from audit.objectives.base import Draw, Objective, Term, choose, step_of
 from audit.objectives.composite import Composite
+from audit.objectives.image_text import Contrastive
+from audit.objectives.text_contrastive import TextContrastive, crop_vectors
 from audit.support.randomness import Stream
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ class Leakage:
 
 
 def check_leakage(reader: TrainedReader, objective: Objective, examples: Examples, seed: int) -> Leakage:
-    """Of a model that was trained on these examples. Each stage of a schedule is tested."""
+    """Test a model that was trained on these examples. Each stage of a schedule is tested."""
     stages = [end - 1e-9 for end in objective.ends] if isinstance(objective, Composite) else [1.0]
     tests = [leaks(reader, objective, examples, seed, progress) for progress in stages]
     held_out = set() if reader.corpus.test is None else set(reader.corpus.test.identities())
@@ -61,18 +63,23 @@ def leaks(
         first, count = len(SPECIALS), corpus.vocabulary.size - len(SPECIALS)
         return np.where(where, first + (tokens - first + rng.integers(1, count, tokens.shape)) % count, tokens)
 
-    def moved(before: Batch, after: Batch, at: Array) -> bool:
-        if before.inputs.shape != after.inputs.shape:
+    def logits(term: Term, batch: Batch, at: Array) -> torch.Tensor:
+        device = reader.model.device
+        step = step_of([replace(term, batch=batch)], device, corpus.pixels)
+        with torch.no_grad():
+            return term.objective.scored_logits(reader.model, step.batch, Positions.of(at[None], device))
+
+    def moved(term: Term, after: Batch, at: Array) -> bool:
+        if term.batch.inputs.shape != after.inputs.shape:
             return True
-        pixels = None if corpus.pixels is None or before.pictures is None else corpus.pixels[before.pictures]
-        return bool((reader.logits(before, at, pixels) - reader.logits(after, at, pixels)).abs().max() > TOLERANCE)
+        return bool((logits(term, term.batch, at) - logits(term, after, at)).abs().max() > TOLERANCE)
 
     for turn in range(ROUNDS):
         rows = examples[rng.integers(len(examples), size=ROWS)]
         numbered = replace(rows, labels=np.arange(ROWS))  # A mixture may hand each part only some of the rows.
         for index, term in enumerate(terms(numbered, turn)):
             batch, tokens = term.batch, term.examples.tokens
-            if not loss_kind(batch).predicts_tokens:
+            if isinstance(term.objective, TextContrastive | Contrastive):
                 tested += len(tokens)
                 is_text = batch.pictures is None
                 findings += (
@@ -91,11 +98,11 @@ def leaks(
             assert term.examples.labels is not None
             target[term.examples.labels[row], batch.target_origin[at]] = True
             other_targets = replace(numbered, tokens=with_other_tokens(rows.tokens, target))
-            if moved(batch, terms(other_targets, turn)[index].batch, at):
+            if moved(term, terms(other_targets, turn)[index].batch, at):
                 findings.append("a prediction changes when the token that it must predict is changed")
             unseen = np.zeros_like(at)
             unseen[row] = ~batch.visible[row % len(batch.visible), column] & ~at[row] & (batch.inputs[row] != NONE)
-            if moved(batch, replace(batch, inputs=with_other_tokens(batch.inputs, unseen)), at):
+            if moved(term, replace(batch, inputs=with_other_tokens(batch.inputs, unseen)), at):
                 findings.append("a prediction changes when a token that it must not see is changed")
     return tested, list(dict.fromkeys(findings))
 
@@ -112,8 +119,8 @@ def _crops_apart(reader: TrainedReader, term: Term) -> list[str]:
         findings.append("the two crops of a text are always the same, which gives the pair away")
 
     def first_vectors(inputs: Array) -> Array:
-        loss = CropsLoss([replace(term, batch=replace(batch, inputs=inputs))], reader.model.device, None)
-        return np.asarray(loss.vectors(reader.model)[0, :pairs].detach().cpu())
+        step = step_of([replace(term, batch=replace(batch, inputs=inputs))], reader.model.device, None)
+        return np.asarray(crop_vectors(reader.model, step)[0, :pairs].detach().cpu())
 
     is_partner = cropped & (np.arange(2 * pairs) >= pairs)[:, None]
     other_partners = np.where(is_partner, len(SPECIALS) + (batch.inputs == len(SPECIALS)), batch.inputs)

@@ -9,9 +9,8 @@ from audit.evaluation.probes import PROBES
 from audit.evaluation.probes.base import Asking
 from audit.models.interface import Model
 from audit.models.lazy import torch
-from audit.models.losses import loss_kind
 from audit.models.reader import Reader
-from audit.objectives.base import Draw, Objective
+from audit.objectives.base import Draw, Objective, step_of
 from audit.objectives.span import Span
 from audit.support.randomness import Stream
 
@@ -50,7 +49,7 @@ def own_loss(
         rows = replace(examples[rng.integers(len(examples), size=batch_size)], weights=None)
         for term in objective.terms(rows, Draw(rng, corpus.vocabulary)):
             with torch.no_grad():
-                loss = loss_kind(term.batch)([term], model.device, corpus.pixels)(model)
+                loss = term.objective.compute_loss(model, step_of([term], model.device, corpus.pixels))
             ours += term.coefficient * loss.own.item()
             if loss.uninformed is not None:
                 context_free += term.coefficient * loss.uninformed.item()

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from audit.data.arrays import NONE
+from audit.data.batch import Batch
 from audit.data.corpus import Corpus, Examples
-from audit.models.losses import loss_kind
 from audit.objectives.base import Draw, Objective, Term
-from audit.objectives.batch import Batch
 from audit.objectives.recipes import with_recipe
 
 MOST_TOKENS = 9
@@ -25,14 +24,14 @@ def layouts(objective: Objective, recipe: str | None, corpus: Corpus) -> list[di
     shown = []
     for part, member in objective.members.items():
         batch = _telling_batch(member, example, corpus)
-        length, kind = int((batch.inputs[0] != NONE).sum()), loss_kind(batch)
+        length = int((batch.inputs[0] != NONE).sum())
         shown.append(
             {
                 "part": part,
                 "inputs": [corpus.vocabulary.name(token) for token in batch.inputs[0, :length]],
-                "targets": kind.target_names(Term(part, 1.0, example, batch), corpus.vocabulary)[:length],
+                "targets": member.target_names(Term(part, 1.0, member, example, batch), corpus.vocabulary)[:length],
                 "visible": batch.visible[0, :length, :length].astype(int).tolist(),
-                "image": batch.pictures is not None and kind.predicts_tokens,
+                "image": batch.pictures is not None and member.writes,
             }
         )
     return shown

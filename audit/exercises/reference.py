@@ -7,14 +7,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from audit.data.arrays import Array
+from audit.data.batch import Batch, fill_in, write_spans
 from audit.data.corpus import Examples, Role
+from audit.data.readings import Reading
 from audit.data.vocabulary import MASK
 from audit.data.worlds.facts import FactWorld
 from audit.evaluation.examination import Examination
 from audit.evaluation.probes import PROBES
 from audit.models.transformer import TransformerConfig
-from audit.objectives.base import Draw, Objective, Reading
-from audit.objectives.batch import Batch, fill_in, write_spans
+from audit.objectives.base import Draw, Objective
 from audit.objectives.causal import Causal
 from audit.support.resources import Resources
 from audit.training.job import Job, Training

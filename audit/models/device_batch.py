@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from audit.data.arrays import NONE, Array
+from audit.data.batch import Batch
 from audit.models.lazy import torch
-from audit.objectives.batch import Batch
 
 SPARSE = 0.6  # of a row: with more of it wanted, leaving the rest out of the last layer's attention gains nothing
 

@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from audit.data.arrays import NONE, Array
 from audit.data.corpus import Examples
+from audit.data.loader import batch_rows
 from audit.models.optimisers.adamw import AdamW
 from audit.models.optimisers.base import gradients_of, share_of_peak
-from audit.objectives.loader import batch_rows
 from audit.support.randomness import Stream
 
 HEAD_RATE = 1e-2  # The head starts from nothing, whatever rate suits the body.

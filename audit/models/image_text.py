@@ -9,23 +9,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from audit.data.arrays import NONE
-from audit.data.corpus import Corpus
+from audit.data.batch import Batch
 from audit.models.device_batch import DeviceBatch, Positions
 from audit.models.interface import mean_where
 from audit.models.layers import Attention, Linear, Memory, Stack
 from audit.models.lazy import torch
 from audit.models.transformer import Transformer, TransformerConfig
 from audit.models.weights import Weight, declared_by
-from audit.objectives.base import Objective
-from audit.objectives.batch import Batch
-
-if TYPE_CHECKING:
-    from audit.models.image_text_reader import ImageTextReader
 
 PATCHES_PER_SIDE = 4
 PATCHES = PATCHES_PER_SIDE**2
@@ -86,11 +80,6 @@ class ImageTextModel(Transformer):
         x = self.embed(batch.inputs)
         memory = None if batch.pixels is None else Memory(self.encode_image(batch.pixels))
         return self.config.main(self.weights, x, batch.attention_mask, wanted, memory)
-
-    def reader(self, objective: Objective, corpus: Corpus) -> ImageTextReader:
-        from audit.models.image_text_reader import ImageTextReader
-
-        return ImageTextReader(self, objective, corpus)
 
     def encode_image(self, pixels: torch.Tensor) -> torch.Tensor:
         """[S, B * patches, D]."""

@@ -10,23 +10,21 @@ from __future__ import annotations
 import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from audit.data.arrays import NONE, Array
-from audit.data.corpus import Corpus
+from audit.data.batch import Batch
+from audit.data.readings import Reading
 from audit.models.device_batch import DeviceBatch, Positions
 from audit.models.layers import Attention, Stack
 from audit.models.lazy import kernels, torch
 from audit.models.weights import Weight, Weights
-from audit.objectives.base import Objective
-from audit.objectives.batch import Batch
 
-if TYPE_CHECKING:
-    from audit.models.trained_reader import TrainedReader
+TRAINING_PASSES = 3  # The backward pass costs twice the forward one.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +53,7 @@ class ModelConfig(ABC):
         return "adamw"
 
     @property
-    def pretrained_with(self) -> Objective | None:
+    def pretrained_reading(self) -> Reading | None:
         """How a model that starts from pretrained weights is read until it is trained further."""
         return None
 
@@ -70,7 +68,7 @@ class ModelConfig(ABC):
 
     @abstractmethod
     def text_flops(self, lengths: Array) -> float:
-        """Of one forward pass over rows of these lengths, without the output layer."""
+        """FLOPs of one forward pass over rows of these lengths, without the output layer."""
 
     def batch_flops(self, batch: Batch) -> float:
         """The same for a batch, with whatever it is conditioned on."""
@@ -92,8 +90,8 @@ class ModelConfig(ABC):
             Attention(math.gcd(self.width // 2, 4), normalised=True, rotary=True, distance_bias=True),
         )
 
-    def why_unsupported(self, objective: Objective) -> str | None:
-        """Why the model cannot be trained with an objective, with the fix, if it cannot."""
+    def why_unsupported(self, readings: Collection[Reading]) -> str | None:
+        """Why the model cannot be trained to read in these ways, with the fix, if it cannot."""
         return None
 
     @abstractmethod
@@ -118,17 +116,11 @@ class Model(ABC):
 
     @abstractmethod
     def layer_states(self, batch: DeviceBatch) -> list[torch.Tensor]:
-        """Of all positions: the embeddings, then the output of each layer. The last is what `states` gives."""
+        """All states of the embeddings, and then of each layer. The last are what `states` gives."""
 
     @abstractmethod
     def output_layer(self) -> tuple[torch.Tensor, torch.Tensor | None]:
         """Its matrix [S, V, D], and its bias [S, 1, V] if it has one."""
-
-    def reader(self, objective: Objective, corpus: Corpus) -> TrainedReader:
-        """What probes ask a model of one seed through."""
-        from audit.models.trained_reader import TrainedReader
-
-        return TrainedReader(self, objective, corpus)
 
     def logits(self, states: torch.Tensor) -> torch.Tensor:
         matrix, bias = self.output_layer()

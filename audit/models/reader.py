@@ -4,7 +4,7 @@ from typing import Protocol, runtime_checkable
 
 from audit.data.arrays import Array
 from audit.data.corpus import Examples
-from audit.objectives.base import Reading
+from audit.data.readings import Reading
 
 
 class Reader(Protocol):

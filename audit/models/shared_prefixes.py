@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from audit.data.arrays import NONE, Array, pad, up_to_last
-from audit.objectives.batch import Batch
+from audit.data.batch import Batch
 
 ENDING_TOKENS = 64  # in a packed row: attention grows with the square of its length
 

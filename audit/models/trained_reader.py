@@ -9,19 +9,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from audit.data.arrays import NONE, Array, up_to_last
+from audit.data.batch import Batch, fill_in
 from audit.data.corpus import Corpus, Examples
+from audit.data.readings import LEFT_TO_RIGHT_READINGS, MASK_READINGS, Reading, ask, reads_right, writes
 from audit.data.vocabulary import EOS, MASK, SPECIALS
-from audit.models.accounting import TRAINING_PASSES
 from audit.models.chunks import by_length, one_by_one
 from audit.models.device_batch import DeviceBatch, Positions
 from audit.models.fine_tuning import BATCH, fine_tune
-from audit.models.interface import Model, mean_where
-from audit.models.losses import loss_kind
-from audit.models.losses.detection import detector
+from audit.models.interface import TRAINING_PASSES, Model, mean_where
+from audit.models.layers import Linear
 from audit.models.shared_prefixes import PackedRows, pack
 from audit.models.unmasking import masked_in_random_order, unmask
-from audit.objectives.base import LEFT_TO_RIGHT_READINGS, MASK_READINGS, Objective, Reading, ask
-from audit.objectives.batch import Batch, fill_in
 
 TOKENS_A_PASS = 2048
 LOGITS_A_PASS = 2**19  # Where most tokens are scored, this is what bounds a pass.
@@ -38,13 +36,21 @@ class TrainedReader:
 
     end_token, mask_token = EOS, MASK
 
-    def __init__(self, model: Model, objective: Objective, corpus: Corpus) -> None:
+    def __init__(
+        self,
+        model: Model,
+        corpus: Corpus,
+        readings: Sequence[Reading],
+        unmasking_passes: int | None = None,
+        detector: Linear | None = None,
+    ) -> None:
         self.model = model
         self.corpus = corpus
-        self.readings = objective.readings
-        self.reads_right = objective.reads_right
-        self.writes = objective.writes
-        self.unmasking_passes = objective.unmasking_passes
+        self.readings = readings
+        self.reads_right = reads_right(readings)
+        self.writes = writes(readings)
+        self.unmasking_passes = unmasking_passes
+        self.detector = detector
         self.ends_itself = self._first_trained(_FOR_AN_ENDING) not in MASK_READINGS
 
     def _first_trained(self, order: Sequence[Reading]) -> Reading:
@@ -59,7 +65,7 @@ class TrainedReader:
         """[M, V] at the wanted positions of a batch, row by row."""
         device = self.model.device
         on_device = DeviceBatch.of([batch], device, None if pixels is None else pixels[None])
-        return loss_kind(batch).logits(self.model, on_device, Positions.of(wanted[None], device))[0]
+        return self.model.logits(self.model.states(on_device, Positions.of(wanted[None], device)))[0]
 
     def _passes(
         self, reading: Reading, tokens: Array, gap: Array, scored: Array, pixels: Array | None, picture_of: Array
@@ -81,9 +87,9 @@ class TrainedReader:
     def score(self, tokens: Array, gap: Array, pixels: Array | None = None) -> Array:
         reading = self.reading_for(tokens, gap)
         scores = np.zeros(tokens.shape, np.float32)
-        if reading == "detect":  # A token scores the probability that it was not replaced.
+        if reading == "detect" and self.detector:  # A token scores the probability that it was not replaced.
             states = torch.from_numpy(self.embed(tokens, gap, pooled=False)).to(self.model.device)
-            replaced = detector(self.model.config)(self.model.weights, states[None])[0, :, 0]
+            replaced = self.detector(self.model.weights, states[None])[0, :, 0]
             scores[gap] = functional.logsigmoid(-replaced).cpu().numpy()
             return scores
         can_pack = reading == "left_to_right" and pixels is None and self.model.config.takes_positions

@@ -7,18 +7,18 @@ are, which a causal mask gives away; so the classic design handicaps masked trai
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from audit.data.arrays import NONE, Array
+from audit.data.batch import Batch
+from audit.data.readings import Reading
 from audit.models.device_batch import DeviceBatch, Positions
 from audit.models.interface import Model, ModelConfig
 from audit.models.layers import Attention, Memory, Stack
 from audit.models.lazy import kernels, torch
 from audit.models.weights import Weight, initial_weights, parameter_count
-from audit.objectives.base import Objective
-from audit.objectives.batch import Batch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,15 +90,14 @@ class TransformerConfig(ModelConfig):
     def head_stack(self, name: str, layers: int) -> Stack:
         return Stack(name, layers, self.width, self.attention)
 
-    def why_unsupported(self, objective: Objective) -> str | None:
+    def why_unsupported(self, readings: Collection[Reading]) -> str | None:
         if self.width % self.heads:
             return f"{self.heads} heads do not divide a width of {self.width}. Change one of them."
         if self.modern and self.width // self.heads % 2:
             return (
                 f"the modern design needs heads of an even width, not {self.width // self.heads}. Change one of them."
             )
-        splits_rows = all(part.readings in (("spans",), ("prefix",)) for part in objective.members.values())
-        if self.backbone == "encoder_decoder" and not splits_rows:
+        if self.backbone == "encoder_decoder" and not set(readings) <= {"spans", "prefix"}:
             return "an encoder-decoder needs something to read and something to write: use span or prefix."
         return None
 

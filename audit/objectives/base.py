@@ -1,40 +1,31 @@
-"""What an objective is."""
+"""What an objective is: a way to make a batch of examples, a loss on that batch, and any head of its own."""
+
+from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from audit.card.fields import Section
-from audit.data.arrays import Array, up_to_last
+from audit.data.arrays import NONE, Array
+from audit.data.batch import Batch
 from audit.data.corpus import Examples
-from audit.data.vocabulary import BOS, EOS, Vocabulary
-from audit.objectives.batch import Batch, fill_in, from_position_before, left_to_right, middle_last, write_spans
+from audit.data.readings import Reading, reads_right, writes
+from audit.data.vocabulary import Vocabulary
+from audit.models.device_batch import DeviceBatch, Positions
+from audit.models.interface import TRAINING_PASSES, Model, ModelConfig
+from audit.models.layers import Linear
+from audit.models.lazy import torch
+from audit.models.weights import Weight, parameter_count
+from audit.objectives.incentives import Needs, count_inputs, count_targets
+from audit.objectives.step import Loss, Step
 from audit.support.wording import summary
 
 TEXT_KINDS = ("text", "labelled", "pairs", "tagged")
 TOKEN_KINDS = ("facts", "cues", *TEXT_KINDS)
-Reading = Literal[
-    "left_to_right",
-    "prefix",
-    "fill_in",  # masked tokens, each predicted in place
-    "fill_in_next",  # or from the position before it
-    "unmask",  # or in place and in any order
-    "spans",
-    "causal_spans",
-    "suffix_first",  # the two orders of fill-in-the-middle
-    "prefix_first",
-    "detect",
-    "pairing",  # one vector for a caption
-    "embedding",  # or for a text
-]
-LEFT_TO_RIGHT_READINGS: tuple[Reading, ...] = ("left_to_right", "causal_spans", "suffix_first", "prefix_first")
-"""Those in which no position attends to a later one."""
-MASK_READINGS: tuple[Reading, ...] = ("fill_in", "fill_in_next", "unmask")
-"""Those that show one [mask] for each token of a gap."""
 
 
 @dataclass(frozen=True)
@@ -52,12 +43,24 @@ class Term:
 
     name: str
     coefficient: float
+    objective: Objective
     examples: Examples
     batch: Batch
 
+    def sums(self, config: ModelConfig, needs: Needs | None = None) -> dict[str, float]:
+        """Sums for the incentive vector, and `flops`. They are by formula, so a faster trainer moves no verdict."""
+        sums = count_inputs(self.batch, self.examples) | self.objective.target_sums(self, config, needs)
+        sums["flops"] = TRAINING_PASSES * self.objective.forward_flops(config, self.batch)
+        return {name: float(value) for name, value in sums.items()}
+
+
+def step_of(terms: Sequence[Term], device: torch.device, pixels: Array | None) -> Step:
+    """The same term of every seed, as the input of its loss."""
+    return Step([term.batch for term in terms], [term.examples for term in terms], device, pixels)
+
 
 class Objective(Section):
-    """Settings, and a way to turn examples into a batch. A subclass's docstring describes it to users."""
+    """Its fields are its settings. A subclass's docstring describes it to users."""
 
     kinds: ClassVar[tuple[str, ...]] = TOKEN_KINDS
     reading: ClassVar[Reading] = "left_to_right"
@@ -66,21 +69,46 @@ class Objective(Section):
     """Whether the same examples always give the same batch."""
     modern_defaults: ClassVar[dict[str, Any]] = {}
     """Settings whose default is another for text under the modern design."""
-    later_settings: ClassVar[tuple[str, ...]] = ()
-    """Settings newer than the objective. They are dumped only where a card gives them, so fingerprints stay put."""
-
-    @model_serializer(mode="wrap")
-    def _without_unused_later_settings(self, handler: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        unused = set(self.later_settings) - self.model_fields_set
-        return {name: value for name, value in handler(self).items() if name not in unused}
 
     @abstractmethod
     def batch(self, examples: Examples, draw: Draw) -> Batch: ...
 
-    def terms(self, examples: Examples, draw: Draw) -> list[Term]:
-        return [Term("loss", 1.0, examples, self.batch(examples, draw))]
+    def compute_loss(self, model: Model, step: Step) -> Loss:
+        """The default is cross-entropy over the vocabulary, at the positions that have a target."""
+        loss = model.token_loss(model.states(step.batch, step.scored), step.targets, step.weights)
+        return Loss(loss, loss)
 
-    def for_data(self, kind: str, build: Callable[..., "Objective"]) -> Self:
+    def head_weights(self, config: ModelConfig) -> list[Weight]:
+        """The weights that the loss needs besides the model's own. It finds them in `model.weights`."""
+        return []
+
+    def forward_flops(self, config: ModelConfig, batch: Batch) -> float:
+        """FLOPs of `compute_loss`. The default is one pass, with the output layer and the heads at each target."""
+        targets = int((batch.targets != NONE).sum())
+        heads = 2 * parameter_count(self.head_weights(config)) * targets
+        return config.batch_flops(batch) + config.output_flops(targets) + heads
+
+    def scored_logits(self, model: Model, batch: DeviceBatch, wanted: Positions) -> torch.Tensor:
+        """The predictions that the loss scores at the wanted positions. The leakage test watches them."""
+        return model.logits(model.states(batch, wanted))
+
+    def target_sums(self, term: Term, config: ModelConfig, needs: Needs | None) -> dict[str, float]:
+        """Sums over the scored predictions, for the incentive vector."""
+        sees_image = term.batch.pictures is not None and config.sees_images
+        return count_targets(term.batch, term.examples, needs, config.vocabulary, sees_image)
+
+    def target_names(self, term: Term, vocabulary: Vocabulary) -> list[str]:
+        """What each position of the first row must predict, for people to read; empty where nothing is scored."""
+        return ["" if token == NONE else vocabulary.name(token) for token in term.batch.targets[0]]
+
+    def detector(self, config: ModelConfig) -> Linear | None:
+        """The head that says whether a token was replaced, where the model is asked through one."""
+        return None
+
+    def terms(self, examples: Examples, draw: Draw) -> list[Term]:
+        return [Term("loss", 1.0, self, examples, self.batch(examples, draw))]
+
+    def for_data(self, kind: str, build: Callable[..., Objective]) -> Self:
         """With the defaults that depend on the kind of data filled in."""
         return self
 
@@ -112,7 +140,7 @@ class Objective(Section):
         return None
 
     @property
-    def members(self) -> dict[str, "Objective"]:
+    def members(self) -> dict[str, Objective]:
         """The parts by name. A plain objective is its own one part, and has no name for it."""
         return {"": self}
 
@@ -122,9 +150,13 @@ class Objective(Section):
         return (self.reading,)
 
     @property
+    def trained_readings(self) -> set[Reading]:
+        """Every way in which the model reads at any time in its training."""
+        return {reading for member in self.members.values() for reading in member.readings}
+
+    @property
     def writes(self) -> bool:
-        """Whether the model has a distribution over the vocabulary."""
-        return not set(self.readings) <= {"detect", "pairing", "embedding"}
+        return writes(self.readings)
 
     @property
     def scores_gaps(self) -> bool:
@@ -133,25 +165,7 @@ class Objective(Section):
 
     @property
     def reads_right(self) -> bool:
-        """Whether the model can use what follows a gap without rescoring."""
-        return not set(self.readings) <= {"left_to_right", "prefix", "embedding"}
-
-
-def ask(reading: Reading, tokens: Array, gap: Array, vocabulary: Vocabulary, scored: Array | None = None) -> Batch:
-    """The batch that predicts the `scored` tokens of each row's gap, without showing them or the rest of the gap."""
-    scored = gap if scored is None else scored
-    if reading in ("left_to_right", "prefix"):
-        return left_to_right(tokens, scored, gap.argmax(1) if reading == "prefix" else None)
-    if reading in ("spans", "causal_spans"):
-        return write_spans(tokens, gap, vocabulary.sentinels, reading == "spans")
-    if reading in ("suffix_first", "prefix_first"):
-        frame, every_row = np.isin(tokens, (BOS, EOS)), np.ones(len(tokens), bool)
-        cuts = gap.argmax(1), up_to_last(gap).sum(1)
-        return middle_last(tokens, frame, cuts, every_row & (reading == "suffix_first"), every_row, scored)
-    if reading == "unmask":
-        return fill_in(tokens, gap, scored)
-    masked = fill_in(tokens, gap & (scored.cumsum(1) > 0), scored)
-    return from_position_before(masked) if reading == "fill_in_next" else masked
+        return reads_right(self.readings)
 
 
 def share_of(counts: Array, rate: float | Array, rng: np.random.Generator) -> Array:

@@ -2,21 +2,21 @@
 
 from typing import Annotated, ClassVar
 
+import numpy as np
 from pydantic import Field
 
 from audit.card.fields import Count
-from audit.data.arrays import NONE
+from audit.data.arrays import NONE, Array
+from audit.data.batch import Batch, left_to_right
 from audit.data.corpus import Examples
 from audit.objectives.base import Draw, Objective
-from audit.objectives.batch import Batch, left_to_right
-from audit.objectives.goldfish import never_scored
+from audit.support.randomness import hashed
 
 
 class Causal(Objective):
     """Predict every token from the tokens before it."""
 
     fixed: ClassVar[bool] = True
-    later_settings: ClassVar[tuple[str, ...]] = ("goldfish", "goldfish_context")
 
     goldfish: Annotated[Count, Field(ge=2, le=100)] | None = Field(
         None, description="Goldfish loss: one token in this many is never scored, chosen by the tokens before it."
@@ -44,3 +44,14 @@ class Causal(Objective):
         # The start of a row is always scored, so short rows lose less than one token in k.
         density = (1 - 1.5 / self.goldfish, 1 - 0.2 / self.goldfish) if self.goldfish else (1, 1)
         return {"target_density": density, "right_context": (0, 0)}
+
+
+def never_scored(tokens: Array, one_in: int, context: int) -> Array:
+    """The tokens that the goldfish loss leaves out. Only the `context` tokens before each decide.
+
+    So every copy of a passage loses the same tokens, wherever it stands and in every epoch.
+    """
+    dropped = np.zeros(tokens.shape, bool)
+    if (width := tokens.shape[1] - context) > 0:
+        dropped[:, context:] = hashed(*(tokens[:, n : n + width] for n in range(context))) % one_in == 0
+    return dropped

@@ -7,9 +7,13 @@ import numpy as np
 from pydantic import Field, PrivateAttr
 
 from audit.card.fields import AS_KEYWORD, Keyword, Name, Positive, Section
+from audit.data.batch import Batch
 from audit.data.corpus import Examples
-from audit.objectives.base import TOKEN_KINDS, Draw, Objective, Reading, Term
-from audit.objectives.batch import Batch
+from audit.data.readings import Reading
+from audit.models.interface import ModelConfig
+from audit.models.layers import Linear
+from audit.models.weights import Weight
+from audit.objectives.base import TOKEN_KINDS, Draw, Objective, Term
 from audit.support.errors import InputError, Problem
 
 
@@ -61,8 +65,14 @@ class Composite(Objective):
 
     @property
     def unmasking_passes(self) -> int | None:
-        """Of the last part that gives a number."""
+        """The number of the last part that gives one."""
         return next(filter(None, (member.unmasking_passes for member in reversed(self.members.values()))), None)
+
+    def head_weights(self, config: ModelConfig) -> list[Weight]:
+        return list(dict.fromkeys(head for member in self.members.values() for head in member.head_weights(config)))
+
+    def detector(self, config: ModelConfig) -> Linear | None:
+        return next(filter(None, (member.detector(config) for member in self.members.values())), None)
 
     @property
     def ends(self) -> list[float]:
@@ -92,7 +102,7 @@ class Mixture(Composite):
             groups = np.split(draw.rng.permutation(len(examples)), cuts)
             shares = [(len(rows) / len(examples), examples[rows]) for rows in groups]
         return [
-            Term(name, coefficient, rows, member.batch(rows, draw))
+            Term(name, coefficient, member, rows, member.batch(rows, draw))
             for (name, member), (coefficient, rows) in zip(self.members.items(), shares, strict=True)
             if len(rows)
         ]
@@ -113,4 +123,4 @@ class Schedule(Composite):
 
     def terms(self, examples: Examples, draw: Draw) -> list[Term]:
         name, member = list(self.members.items())[int(np.searchsorted(self.ends[:-1], draw.progress, "right"))]
-        return [Term(name, 1.0, examples, member.batch(examples, draw))]
+        return [Term(name, 1.0, member, examples, member.batch(examples, draw))]

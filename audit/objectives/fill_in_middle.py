@@ -7,9 +7,10 @@ from pydantic import Field
 
 from audit.card.fields import AS_KEYWORD, Rate
 from audit.data.arrays import NONE
+from audit.data.batch import Batch, middle_last
 from audit.data.corpus import Examples
-from audit.objectives.base import Draw, Objective, Reading
-from audit.objectives.batch import Batch, middle_last
+from audit.data.readings import Reading
+from audit.objectives.base import Draw, Objective
 
 _SUFFIX_FIRST_SHARE = {"both": 0.5, "psm": 0.0, "spm": 1.0}
 

@@ -1,5 +1,8 @@
 """The objectives that see pictures."""
 
+from __future__ import annotations
+
+import math
 from dataclasses import replace
 from typing import Annotated, ClassVar, Literal
 
@@ -8,10 +11,22 @@ from pydantic import Field
 
 from audit.card.fields import AS_KEYWORD
 from audit.data.arrays import NONE
+from audit.data.batch import Batch, fill_in, left_to_right
 from audit.data.corpus import Examples
-from audit.objectives.base import Draw, Objective, Reading, choose
-from audit.objectives.batch import Batch, fill_in, left_to_right
+from audit.data.readings import Reading
+from audit.data.vocabulary import Vocabulary
+from audit.models.image_text import ImageTextConfig, ImageTextModel
+from audit.models.interface import Model, ModelConfig
+from audit.models.lazy import torch
+from audit.models.weights import Weight
+from audit.objectives.base import Draw, Objective, Term, choose
+from audit.objectives.incentives import Needs, count_pairs, row_kinds
 from audit.objectives.masked import Masking
+from audit.objectives.step import Loss, Step
+
+FIRST_SCALE, LARGEST_SCALE = 10, 100  # of the cosines
+FIRST_BIAS = -10  # Nearly all pairs are wrong ones, so the sigmoid loss's first answer to each is no.
+BIAS = Weight("pair_bias", (1, 1))  # what is learned on top of that
 
 
 class Contrastive(Objective):
@@ -19,7 +34,6 @@ class Contrastive(Objective):
 
     kinds: ClassVar[tuple[str, ...]] = ("images",)
     reading: ClassVar[Reading] = "pairing"
-    later_settings: ClassVar[tuple[str, ...]] = ("loss",)
 
     hard_negatives: bool = Field(False, description="Also offer each caption with two of its tokens exchanged.")
     loss: Annotated[Literal["softmax", "sigmoid"], AS_KEYWORD] = Field(
@@ -43,12 +57,47 @@ class Contrastive(Objective):
             altered = tokens.copy()
             altered[rows, columns] = tokens[rows, columns.reshape(-1, 2)[:, ::-1].ravel()]
             tokens = np.concatenate([tokens, altered])
-        return replace(
-            fill_in(tokens, np.zeros(tokens.shape, bool)),
-            loss="contrast" if self.loss == "softmax" else "sigmoid",
-            pictures=examples.pictures,
-            hidden=None,
-        )
+        return replace(fill_in(tokens, np.zeros(tokens.shape, bool)), pictures=examples.pictures, hidden=None)
+
+    def compute_loss(self, model: Model, step: Step) -> Loss:
+        assert isinstance(model, ImageTextModel) and step.batch.pixels is not None
+        images, texts = model.image_vectors(step.batch.pixels), model.text_vectors(step.batch)
+        scale = (model.weights["log_temperature"] + math.log(FIRST_SCALE)).exp().clamp(max=LARGEST_SCALE)
+        scores = images @ texts.transpose(1, 2) * scale
+        _, pairs, captions = scores.shape
+        if self.loss == "softmax":
+            image_to_text = scores.log_softmax(2).diagonal(dim1=1, dim2=2)
+            text_to_image = scores[..., :pairs].log_softmax(1).diagonal(dim1=1, dim2=2)
+            each, uninformed = -(image_to_text + text_to_image) / 2, math.log(pairs * captions) / 2
+        else:
+            answers = 2 * torch.eye(pairs, captions, device=scores.device) - 1
+            each = -torch.nn.functional.logsigmoid(answers * (scores + model.weights[BIAS.name] + FIRST_BIAS)).sum(2)
+            wrong = captions - 1  # The best constant answer is yes with probability 1 / captions.
+            uninformed = captions * math.log(captions) - wrong * math.log(max(wrong, 1))
+        loss = (each * step.shares(step.row_weights)).sum(1)
+        return Loss(loss, loss, torch.full_like(loss, uninformed))
+
+    def head_weights(self, config: ModelConfig) -> list[Weight]:
+        return [BIAS] if self.loss == "sigmoid" else []
+
+    def forward_flops(self, config: ModelConfig, batch: Batch) -> float:
+        assert isinstance(config, ImageTextConfig) and batch.pictures is not None
+        towers = config.text_flops((batch.inputs != NONE).sum(1)) + config.image_flops(len(batch.pictures))
+        return towers + 2 * config.width * len(batch.pictures) * len(batch.inputs)
+
+    def target_sums(self, term: Term, config: ModelConfig, needs: Needs | None) -> dict[str, float]:
+        """A negative is false when it has the same caption, or the same picture, as the pair."""
+        examples, captions, pairs = term.examples, row_kinds(term.batch.inputs), len(term.examples)
+        same = captions[:pairs, None] == captions
+        if examples.pictures is not None:
+            same[:, :pairs] |= examples.pictures[:, None] == examples.pictures
+        sums = count_pairs(same) | {"image": pairs * config.sees_images}
+        if needs is None:
+            return sums
+        return sums | {"covered": examples.where(*needs.target).any(1).sum() * config.sees_images}
+
+    def target_names(self, term: Term, vocabulary: Vocabulary) -> list[str]:
+        return ["vector"] * term.batch.inputs.shape[1]  # Every position is pooled into the caption's vector.
 
 
 class Captioning(Objective):

@@ -8,9 +8,8 @@ from typing import Literal
 import numpy as np
 
 from audit.data.arrays import NONE, Array
-from audit.data.corpus import Role
-from audit.objectives.base import Term
-from audit.objectives.batch import run_starts
+from audit.data.batch import Batch, run_starts
+from audit.data.corpus import Examples, Role
 
 QUANTITIES = {
     "target_density": "Share of tokens that are scored",
@@ -41,9 +40,8 @@ class Needs:
     image: bool = False
 
 
-def count_inputs(term: Term) -> dict[str, float]:
-    """Sums over one term, whatever its kind of loss. They add up over updates and seeds; `vector` makes shares."""
-    batch, examples = term.batch, term.examples
+def count_inputs(batch: Batch, examples: Examples) -> dict[str, float]:
+    """Sums over one batch, whatever its loss. They add up over updates and seeds; `vector` makes shares."""
     weights = np.ones(len(examples)) if examples.weights is None else examples.weights
     sums = {
         "rows": len(batch.inputs),
@@ -58,9 +56,11 @@ def count_inputs(term: Term) -> dict[str, float]:
     return sums
 
 
-def count_targets(term: Term, needs: Needs | None, sees_image: bool, alternatives: int) -> dict[str, float]:
-    """Sums over the scored positions of one term: what each could see, and whether it is the required conditional."""
-    batch, roles = term.batch, term.examples.roles
+def count_targets(
+    batch: Batch, examples: Examples, needs: Needs | None, alternatives: int, sees_image: bool = False
+) -> dict[str, float]:
+    """Sums over the scored positions of a batch: what each could see, and whether it is the required conditional."""
+    roles = examples.roles
     rows, columns = np.nonzero(batch.targets != NONE)
     at = batch.target_origin[rows, columns][:, None]  # [M, 1]
     role = np.where(at[:, 0] != NONE, roles[rows, at[:, 0]], Role.FRAME)
@@ -89,6 +89,23 @@ def count_targets(term: Term, needs: Needs | None, sees_image: bool, alternative
     else:
         in_view = (seen & shown).sum(1) >= evidence.sum(1)[rows]
     return sums | {"covered": (in_view & _among(role, needs.target)).sum()}
+
+
+def count_pairs(same: Array) -> dict[str, float]:
+    """Sums for a contrastive loss. `same` [pairs, candidates] says which candidates are right for each pair."""
+    pairs, candidates = same.shape
+    return {
+        "targets": pairs,
+        "pairs": pairs,
+        "alternatives": pairs * candidates,
+        "negatives": pairs * (candidates - 1),
+        "false_negatives": same.sum() - pairs,
+    }
+
+
+def row_kinds(rows: Array) -> Array:
+    """A number for each row, which equal rows share."""
+    return np.unique(rows, axis=0, return_inverse=True)[1].ravel()
 
 
 def _among(roles: Array, wanted: tuple[Role, ...]) -> Array:

@@ -9,10 +9,11 @@ from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field
 
 from audit.card.fields import AS_KEYWORD, Rate
 from audit.data.arrays import Array
+from audit.data.batch import Batch, fill_in, token_positions
 from audit.data.corpus import Examples
+from audit.data.readings import Reading
 from audit.data.vocabulary import SPECIALS
-from audit.objectives.base import Draw, Objective, Reading, choose, share_of
-from audit.objectives.batch import Batch, fill_in, token_positions
+from audit.objectives.base import Draw, Objective, choose, share_of
 
 
 class Masking(Objective):

@@ -3,12 +3,18 @@
 from dataclasses import replace
 from typing import ClassVar
 
+import numpy as np
 from pydantic import Field
 
 from audit.card.fields import Count
+from audit.data.arrays import NONE
+from audit.data.batch import Batch, fill_in
 from audit.data.corpus import Examples
-from audit.objectives.base import Draw, Objective, Reading
-from audit.objectives.batch import Batch, fill_in
+from audit.data.readings import Reading
+from audit.models.device_batch import stack
+from audit.models.interface import Model
+from audit.objectives.base import Draw, Objective
+from audit.objectives.step import Loss, Step
 
 LOWEST_RATE = 1e-3  # It keeps the weight 1/t finite.
 
@@ -42,4 +48,15 @@ class MaskedDiffusion(Objective):
         rates = 1 - (1 - LOWEST_RATE) * (rng.permutation(rows) + rng.random(rows)) / rows
         hidden = content & (rng.random(content.shape) < rates[:, None])
         weights = 1 / (rates * max(content.sum(), 1))
-        return replace(fill_in(examples.tokens, hidden), loss="diffusion", target_weights=weights)
+        return replace(fill_in(examples.tokens, hidden), target_weights=weights)
+
+    def compute_loss(self, model: Model, step: Step) -> Loss:
+        """The weights sum to one on average only. Scaling them to one in each batch would bias the bound."""
+        of_seeds = []
+        for batch, examples, sample_weights in zip(step.batches, step.examples, step.row_weights, strict=True):
+            lengths = examples.content.sum(1)
+            of_rows = batch.target_weights * sample_weights * lengths.sum() / max(sample_weights @ lengths, 1e-12)
+            of_seeds.append(np.where(batch.targets != NONE, of_rows[:, None], 0))
+        weights = step.floats(step.scored.take(stack(of_seeds, 0)))
+        loss = model.token_loss(model.states(step.batch, step.scored), step.targets, weights)
+        return Loss(loss, loss)

@@ -8,9 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from audit.card.fields import AS_KEYWORD, Rate
+from audit.data.batch import Batch, from_position_before
 from audit.data.corpus import Examples, Role
-from audit.objectives.base import Draw, Objective, Reading
-from audit.objectives.batch import Batch, from_position_before
+from audit.data.readings import Reading
+from audit.objectives.base import Draw, Objective
 from audit.objectives.masked import Masked
 
 

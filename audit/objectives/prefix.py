@@ -6,9 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from audit.card.fields import AS_KEYWORD
+from audit.data.batch import Batch, left_to_right
 from audit.data.corpus import Examples, Role
-from audit.objectives.base import Draw, Objective, Reading
-from audit.objectives.batch import Batch, left_to_right
+from audit.data.readings import Reading
+from audit.objectives.base import Draw, Objective
 
 
 class Prefix(Objective):

@@ -8,9 +8,10 @@ from pydantic import Field
 
 from audit.card.fields import AS_KEYWORD, AS_NUMBER, Rate
 from audit.data.arrays import Array
+from audit.data.batch import Batch, write_spans
 from audit.data.corpus import Examples
-from audit.objectives.base import Draw, Objective, Reading, choose, share_of
-from audit.objectives.batch import Batch, write_spans
+from audit.data.readings import Reading
+from audit.objectives.base import Draw, Objective, choose, share_of
 
 
 class Span(Objective):

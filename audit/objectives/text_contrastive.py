@@ -1,5 +1,8 @@
 """The contrastive objective for text."""
 
+from __future__ import annotations
+
+import math
 from dataclasses import replace
 from typing import ClassVar, Self
 
@@ -8,9 +11,16 @@ from pydantic import Field, model_validator
 
 from audit.card.fields import Positive, Rate
 from audit.data.arrays import NONE, Array, front
+from audit.data.batch import Batch, fill_in, token_positions
 from audit.data.corpus import Examples
-from audit.objectives.base import TEXT_KINDS, Draw, Objective, Reading, share_of
-from audit.objectives.batch import Batch, fill_in, token_positions
+from audit.data.readings import Reading
+from audit.data.vocabulary import Vocabulary
+from audit.models.device_batch import stack
+from audit.models.interface import Model, ModelConfig, mean_where
+from audit.models.lazy import torch
+from audit.objectives.base import TEXT_KINDS, Draw, Objective, Term, share_of
+from audit.objectives.incentives import Needs, count_pairs, row_kinds
+from audit.objectives.step import Loss, Step
 
 
 class TextContrastive(Objective):
@@ -40,8 +50,6 @@ class TextContrastive(Objective):
             fill_in(tokens, np.zeros(tokens.shape, bool)),
             input_origin=front(np.where(both.content, token_positions(both.tokens), NONE), keep),
             hidden=None,
-            loss="crops",
-            temperature=self.temperature,
         )
 
     def _crops(self, content: Array, rng: np.random.Generator) -> Array:
@@ -50,3 +58,30 @@ class TextContrastive(Objective):
         sizes = share_of(lengths, rng.uniform(self.shortest_crop, self.longest_crop, len(content)), rng)
         place = content.cumsum(1) - 1 - rng.integers(lengths - sizes + 1)[:, None]
         return content & (place >= 0) & (place < sizes[:, None])
+
+    def compute_loss(self, model: Model, step: Step) -> Loss:
+        """InfoNCE: each crop is scored among the B crops of the other half."""
+        first, second = crop_vectors(model, step).chunk(2, 1)
+        scores = first @ second.transpose(1, 2) / self.temperature
+        both_ways = (scores.log_softmax(2) + scores.log_softmax(1)).diagonal(dim1=1, dim2=2)
+        loss = -(both_ways * step.shares(step.row_weights)).sum(1) / 2
+        return Loss(loss, loss, torch.full_like(loss, math.log(first.shape[1])))
+
+    def forward_flops(self, config: ModelConfig, batch: Batch) -> float:
+        return config.batch_flops(batch) + 2 * config.width * (len(batch.inputs) // 2) ** 2
+
+    def target_sums(self, term: Term, config: ModelConfig, needs: Needs | None) -> dict[str, float]:
+        """A negative is false when it comes from a copy of the pair's text, or is the very crop that is wanted."""
+        texts, crops = row_kinds(term.examples.tokens), row_kinds(term.batch.inputs[len(term.examples) :])
+        sums = count_pairs((texts[:, None] == texts) | (crops[:, None] == crops))
+        return sums if needs is None else sums | {"covered": 0}
+
+    def target_names(self, term: Term, vocabulary: Vocabulary) -> list[str]:
+        return np.where(term.batch.input_origin[0] != NONE, "vector", "").tolist()
+
+
+def crop_vectors(model: Model, step: Step) -> torch.Tensor:
+    """The mean state of each crop [S, 2 B, D], of length one."""
+    pooled = step.floats(stack([batch.input_origin != NONE for batch in step.batches], False))
+    states = model.states(step.batch).unflatten(1, step.batch.inputs.shape[1:])
+    return torch.nn.functional.normalize(mean_where(states, pooled), dim=-1)

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from audit.data.corpus import Corpus
 from audit.evaluation.context_free import ContextFree
-from audit.models.accounting import count_term
 from audit.objectives.base import Term
 from audit.objectives.incentives import Needs, total
 from audit.training.job import Job, Training
@@ -38,7 +37,7 @@ class BatchCounter:
             return
         if is_new:
             needs = job.examination.deciding[1].needs
-            self._counts = total(count_term(term, job.training.model, needs) for term in terms)
+            self._counts = total(term.sums(job.training.model, needs) for term in terms)
         for name, value in self._counts.items():
             self.sums[name] += value
         for term in terms:
@@ -48,5 +47,5 @@ class BatchCounter:
 def per_update(training: Training, corpus: Corpus, needs: Needs | None = None) -> dict[str, float]:
     """The mean sums of an update, such as `targets` and `flops`, over a sample that spans the whole schedule."""
     batches = replace(training, updates=SAMPLED_UPDATES).batches(corpus, 0)
-    sums = total(count_term(term, training.model, needs) for terms in batches for term in terms)
+    sums = total(term.sums(training.model, needs) for terms in batches for term in terms)
     return {name: value / SAMPLED_UPDATES for name, value in sums.items()}

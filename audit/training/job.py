@@ -1,20 +1,17 @@
 """What to train, and the unit of work. The same unit runs in this process, in a worker or on a cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from audit.data.corpus import Corpus, Examples
+from audit.data.loader import batch_rows
 from audit.evaluation.controls import Control
 from audit.evaluation.examination import Examination
-from audit.models.interface import ModelConfig
-from audit.models.losses import loss_kind
+from audit.models.interface import Model, ModelConfig
 from audit.models.optimisers.base import share_of_peak
-from audit.models.weights import Weight
 from audit.objectives.base import Draw, Objective, Term
-from audit.objectives.loader import data_loader
 from audit.objectives.recipes import with_recipe
+from audit.support.randomness import Stream
 from audit.training.results import Trained
 
 CURVE_AT = (0.25, 0.5, 0.75)  # of the updates
@@ -42,15 +39,23 @@ class Training:
         return examples if self.sample_weights else replace(examples, weights=None)
 
     def batches(self, corpus: Corpus, seed: int, examples: Examples | None = None) -> Iterator[list[Term]]:
-        """`examples` stand in for the corpus's own, where a control has altered them."""
-        examples = self.examples(corpus) if examples is None else examples
-        return data_loader(self.objective, examples, corpus.vocabulary, self.batch_size, self.updates, seed)
+        """The terms of each update. Where nothing changes between updates, the very same list comes again.
 
-    def heads(self, corpus: Corpus) -> list[Weight]:
-        """The weights that the objective's losses need besides the model's own."""
-        draw = Draw(np.random.default_rng(0), corpus.vocabulary)
-        batches = [member.batch(corpus.train[:2], draw) for member in self.objective.members.values()]
-        return list(dict.fromkeys(head for batch in batches for head in loss_kind(batch).heads(self.model, batch)))
+        `examples` stand in for the corpus's own, where a control has altered them.
+        """
+        examples = self.examples(corpus) if examples is None else examples
+        rows = batch_rows(examples, self.batch_size, Stream.ORDER.of(seed))
+        rng = Stream.CORRUPTION.of(seed)
+        unchanging = self.objective.fixed and self.batch_size % len(examples) == 0
+        terms: list[Term] = []
+        for update in range(self.updates):
+            if not (terms and unchanging):
+                terms = self.objective.terms(examples[next(rows)], Draw(rng, corpus.vocabulary, update / self.updates))
+            yield terms
+
+    def build(self, seeds: Sequence[int], device: str = "cpu") -> Model:
+        """The untrained model, with the objective's heads."""
+        return self.model.build(seeds, device, self.objective.head_weights(self.model))
 
 
 @dataclass(frozen=True)

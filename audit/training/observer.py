@@ -8,11 +8,21 @@ from audit.evaluation.leakage import check_leakage
 from audit.evaluation.learning import native_recall, own_loss
 from audit.evaluation.probes.base import Asking
 from audit.evaluation.worked import worked_example
+from audit.models.image_text import ImageTextModel
+from audit.models.image_text_reader import ImageTextReader
 from audit.models.interface import Model
+from audit.models.trained_reader import TrainedReader
+from audit.objectives.base import Objective
 from audit.support import fingerprint
 from audit.training.counting import BatchCounter
 from audit.training.job import Job
 from audit.training.results import ReportDetails, SeedResult, TrainingLog
+
+
+def reader_of(model: Model, objective: Objective, corpus: Corpus) -> TrainedReader:
+    """What probes ask one seed's model through, once it has been trained with this objective."""
+    kind = ImageTextReader if isinstance(model, ImageTextModel) else TrainedReader
+    return kind(model, corpus, objective.readings, objective.unmasking_passes, objective.detector(model.config))
 
 
 class Observer:
@@ -20,8 +30,10 @@ class Observer:
 
     def __init__(self, job: Job, corpus: Corpus, seed: int, model: Model) -> None:
         self.job, self.corpus, self.seed, self.model = job, corpus, seed, model
-        pretrained_with = None if job.training.updates else job.training.model.pretrained_with
-        self.reader = model.reader(pretrained_with or job.training.objective, corpus)
+        untouched = None if job.training.updates else job.training.model.pretrained_reading
+        self.reader = (
+            TrainedReader(model, corpus, [untouched]) if untouched else reader_of(model, job.training.objective, corpus)
+        )
         self.examples, self.asking = job.training.examples(corpus), Asking(corpus)
         if job.control:
             alter = altering(job.control, corpus, seed)
@@ -33,7 +45,7 @@ class Observer:
         self.initial_weights = self._backbone_fingerprint() if job.for_report else ""
 
     def _backbone_fingerprint(self) -> str:
-        heads = {head.name for head in self.job.training.heads(self.corpus)}
+        heads = {head.name for head in self.job.training.objective.head_weights(self.model.config)}
         weights = self.model.weights.items()
         return fingerprint.of_value([weight.cpu().numpy() for name, weight in weights if name not in heads])
 

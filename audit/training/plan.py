@@ -198,7 +198,7 @@ def _check_models(rung: Rung, problems: Problems) -> None:
     for name in rung.arms:
         (key, arm), training = rung.card.arms[name], rung._unmatched(name, {})
         model, place = training.model, (*key, "model") if arm.model else rung.size.key
-        if reason := model.why_unsupported(training.objective):
+        if reason := model.why_unsupported(training.objective.trained_readings):
             problems.add(reason, *place)
         elif model.parameters > limits.PARAMETERS:
             problems.add(f"{model.parameters:,} parameters are more than the limit of {limits.PARAMETERS:,}.", *place)

@@ -23,7 +23,9 @@ LOSS_POINTS = 50
 def one_thread() -> Iterator[None]:
     """One thread for a unit: its sums keep their order however many cores there are, and workers do not compete."""
     threads = torch.get_num_threads()
+    precision = torch.get_float32_matmul_precision()
     torch.set_num_threads(1)
+    torch.set_float32_matmul_precision("highest")  # Muon's iteration on Gram matrices breaks down under TF32.
     torch.set_flush_denormal(True)  # A loss near zero fills Adam's moments with denormals, which are very slow.
     # Freeing one large block makes glibc keep smaller ones, instead of faulting each update's buffers in anew.
     torch.empty(30_000_000, dtype=torch.uint8)
@@ -32,6 +34,7 @@ def one_thread() -> Iterator[None]:
             yield
     finally:
         torch.set_flush_denormal(False)
+        torch.set_float32_matmul_precision(precision)
         torch.set_num_threads(threads)
 
 
@@ -40,7 +43,7 @@ def run_unit(unit: Unit, advance: Callable[[int], None]) -> dict[int, tuple[Seed
     training = unit.job.training
     with one_thread():
         began = time.perf_counter()
-        model = training.model.build(list(unit.corpora), unit.device, training.heads(unit.corpus))
+        model = training.build(list(unit.corpora), unit.device)
         observers = [
             Observer(unit.job, corpus, seed, model.of_seed(index))
             for index, (seed, corpus) in enumerate(unit.corpora.items())

@@ -2,17 +2,21 @@
 
 import os
 import signal
+import tempfile
 import threading
 import time
 import warnings
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, wait
-from contextlib import ExitStack
-from functools import cached_property
-from typing import Any, Protocol
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Protocol
 
-from audit.data.shared_arrays import SharedArrays
+import numpy as np
+from joblib import Parallel, delayed, parallel_config
+from joblib.externals.loky import get_reusable_executor
+
+from audit.data.arrays import Array
 from audit.support.errors import RunError
 from audit.support.resources import Resources
 from audit.training.job import Unit
@@ -22,7 +26,6 @@ from audit.training.results import SeedResult, Trained
 Advance = Callable[[int], None]
 UnitResults = dict[int, tuple[SeedResult, Trained]]
 Finished = Iterator[tuple[Unit, UnitResults]]
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class Pool(Protocol):
@@ -41,74 +44,62 @@ def work(unit: Unit, advance: Advance = lambda updates: None) -> UnitResults:
 
 
 class LocalPool:
-    """Its processes start when a round first has use for them, and end with `cleanup`."""
+    """joblib's processes, which map large arrays from shared files. With one worker, this process does the work."""
 
     def __init__(self, resources: Resources, cleanup: ExitStack) -> None:
         device = resolve_device(resources.device)
         self.hardware = Hardware(device, (resources.jobs or cores()) if device == "cpu" else 1, free_bytes(device))
-        self._cleanup = cleanup
-        self._executor: Any = None
-        self._processes = 0
+        if self.hardware.workers > 1:
+            cleanup.callback(lambda: get_reusable_executor(reuse=True).shutdown(kill_workers=True))
+        # A worker whose memory has grown, as it does after a larger model, is replaced. Nothing is lost by that.
+        warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while some jobs", UserWarning)
 
     def run(self, units: Sequence[Unit], advance: Advance) -> Finished:
         largest = max(len(unit.corpora) * seed_bytes(unit.job.training, unit.corpus) for unit in units)
-        at_once = min(self.hardware.workers, len(units), machine_bytes() // (largest + PROCESS_BYTES))
-        if at_once > 1 or self._executor:
-            return self._in_processes(units, max(at_once, 1), advance)
-        return ((unit, work(unit, advance)) for unit in units)
+        workers = max(min(self.hardware.workers, machine_bytes() // (largest + PROCESS_BYTES)), 1)
+        with parallel_config("loky", inner_max_num_threads=1, initializer=_start_worker, initargs=(os.getpid(),)):
+            parallel = Parallel(
+                workers, return_as="generator_unordered", batch_size=1, max_nbytes="100K", mmap_mode="c"
+            )
+        with _counters(len(units), advance) as done:
+            try:
+                for number, results in parallel(delayed(_counted)(unit, n, done) for n, unit in enumerate(units)):
+                    yield units[number], results
+            except BrokenProcessPool as error:
+                message = "a worker was killed, perhaps for memory. Run again, with a lower --jobs, to resume."
+                raise RunError(message) from error
 
-    @cached_property
-    def _shared(self) -> SharedArrays:
-        return self._cleanup.enter_context(SharedArrays())
 
-    @cached_property
-    def _progress(self) -> Any:
-        from loky.backend import get_context
+def _counted(unit: Unit, number: int, done: Array) -> tuple[int, UnitResults]:
+    def advance(updates: int) -> None:
+        done[number] += updates
 
-        return get_context().SimpleQueue()
+    return number, work(unit, advance)
 
-    def _start(self, processes: int) -> None:
-        """loky, unlike multiprocessing, does not run the caller's script again in each worker."""
-        from loky import ProcessPoolExecutor
 
-        if self._executor:
-            self._executor.shutdown()
-        # loky replaces a worker whose memory has grown, as it does after a larger model. Nothing is lost by that.
-        warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while some jobs", UserWarning)
-        arguments = (self._progress, os.getpid())
-        self._executor = ProcessPoolExecutor(processes, initializer=_start_worker, initargs=arguments, env=_ONE_THREAD)
-        self._processes = processes
-        self._cleanup.callback(self._executor.shutdown, kill_workers=True)
+@contextmanager
+def _counters(count: int, advance: Advance) -> Iterator[Array]:
+    """Numbers of finished updates that any process can add to. A thread tells `advance` what was added."""
+    with tempfile.TemporaryDirectory(prefix="audit-", ignore_cleanup_errors=True) as folder:
+        done, over = np.memmap(Path(folder, "updates"), np.int64, "w+", shape=count), threading.Event()
 
-    def _in_processes(self, units: Sequence[Unit], at_once: int, advance: Advance) -> Finished:
-        from loky import BrokenProcessPool
+        def watch() -> None:
+            told, last_look = 0, False
+            while not last_look:
+                last_look, total = over.wait(0.25), int(done.sum())
+                advance(total - told)
+                told = total
 
-        shared = self._shared  # It is entered first, so that its files outlast the workers.
-        if at_once > self._processes:
-            self._start(at_once)
-        waiting, running = deque(units), dict[Any, Unit]()
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
         try:
-            while waiting or running:
-                while waiting and len(running) < at_once:
-                    unit = waiting.popleft()
-                    running[self._executor.submit(_work_in_worker, shared.by_reference(unit))] = unit
-                finished = wait(running, 0.25, FIRST_COMPLETED).done
-                updates = 0
-                while not self._progress.empty():
-                    updates += self._progress.get()
-                advance(updates)
-                yield from ((running.pop(future), future.result()) for future in finished)
-        except BrokenProcessPool as error:
-            message = "a worker was killed, perhaps for memory. Run again, with a lower --jobs, to resume."
-            raise RunError(message) from error
+            yield done
+        finally:
+            over.set()
+            watcher.join()
 
 
-_queue: Any = None  # in a worker: where its progress goes
-
-
-def _start_worker(queue: Any, parent: int) -> None:
-    global _queue
-    _queue = queue
+def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent gets Ctrl-C too, and ends its workers.
 
     def leave_with_parent() -> None:
@@ -117,7 +108,3 @@ def _start_worker(queue: Any, parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=leave_with_parent, daemon=True).start()
-
-
-def _work_in_worker(unit: Unit) -> UnitResults:
-    return work(unit, _queue.put)

@@ -7,7 +7,7 @@ from audit.evidence.lab.source import LabSource
 from audit.evidence.source import Source
 from audit.support.errors import InputError, Problem
 from audit.support.resources import Resources
-from audit.training.estimate import job_seconds, planned_seeds
+from audit.training.cost import seed_cost
 from audit.training.machine import cores
 from audit.training.plan import LabPlan
 from audit.verdict.comparison import Comparison
@@ -41,8 +41,7 @@ def run_pilot(source: Source, size: int, resources: Resources) -> Pilot:
     top = piloted.plan.top
     evidence = replace(piloted, plan=LabPlan([top])).gather(resources)
     judgement = judge(card, evidence)
-    expected = sum(job_seconds(job, top.size.corpus) for job in top.jobs().values())
-    scale = sum(job_seconds(*order) for order in planned_seeds(source.plan)) / expected
+    scale = seed_cost(source.plan.rungs).flops / seed_cost([top]).flops
     seconds = scale * sum(arm.seconds or 0 for arm in evidence.arms.values()) / size / (resources.jobs or cores())
     faults = [gate for gate in judgement.gates if gate.family in VALIDITY and gate.status == "fail"]
     stop_rule = judgement.thresholds[0]

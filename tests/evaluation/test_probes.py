@@ -15,6 +15,7 @@ from audit.evaluation.probes.choice import _rescored, _until_decided, with_answe
 from audit.models.shared_prefixes import pack
 from audit.models.transformer import TransformerConfig
 from audit.objectives import build_objective
+from audit.training.observer import reader_of
 from audit.training.work import one_thread
 
 
@@ -72,7 +73,7 @@ def gaps_with_options(objective):
     """An untrained reader, and 40 questions whose 6 options differ in length, share tokens and sometimes repeat."""
     probe, corpus = probe_on("tickets", "span_infill", items=40)
     config = TransformerConfig(vocabulary=corpus.vocabulary.size, width=16, layers=1, heads=2, positions=corpus.longest)
-    reader = config.build([0], "cpu").of_seed(0).reader(build_objective(objective, {}, "labelled"), corpus)
+    reader = reader_of(config.build([0], "cpu").of_seed(0), build_objective(objective, {}, "labelled"), corpus)
     questions, rng = probe.questions(corpus), np.random.default_rng(0)
     rows = np.repeat(np.arange(40), 6)
     answers = np.where(np.arange(4) < rng.integers(2, 5, (240, 1)), rng.integers(20, 24, (240, 4)), NONE)
@@ -115,7 +116,7 @@ def test_endings_that_share_a_row_score_as_they_do_alone(design, prefix_length):
     corpus, rng = WORLDS["facts"]().build(0), np.random.default_rng(0)
     size = corpus.vocabulary.size
     config = TransformerConfig(vocabulary=size, width=16, layers=2, heads=2, positions=60, design=design)
-    reader = config.build([0], "cpu").of_seed(0).reader(build_objective("causal", {}, "facts"), corpus)
+    reader = reader_of(config.build([0], "cpu").of_seed(0), build_objective("causal", {}, "facts"), corpus)
     # Three questions with prefixes of different lengths, each with more endings than one packed row holds.
     starts, lengths = np.repeat(prefix_length + np.arange(3), 40), rng.integers(1, 4, 120)
     place = np.arange(prefix_length + 8) - starts[:, None]

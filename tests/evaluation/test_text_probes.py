@@ -19,7 +19,7 @@ from audit.evaluation.probes.base import Asking
 from audit.evaluation.probes.generation import spelled
 from audit.models.transformer import TransformerConfig
 from audit.objectives import build_objective
-from audit.training.job import Training
+from audit.training.observer import reader_of
 from audit.training.tuning import Attempt, Outcome, Search
 
 PROGRAMS = WORLDS["programs"](programs=200).build(0)
@@ -103,8 +103,8 @@ def test_a_written_middle_ends_with_its_line_however_long_the_model_goes_on():
 def test_no_model_sees_the_middle_that_it_writes_and_only_some_see_the_suffix(name, settings, uses_the_suffix):
     objective, corpus = build_objective(name, settings, "text"), replace(PROGRAMS, test=PROGRAMS.test[:12])
     config = TransformerConfig(layers=1, width=16, heads=2, vocabulary=corpus.vocabulary.size, positions=corpus.longest)
-    model = config.build([0], "cpu", Training(objective, config, 1, 8, 0.01).heads(corpus))
-    reader = model.of_seed(0).reader(objective, corpus)
+    model = config.build([0], "cpu", objective.head_weights(config))
+    reader = reader_of(model.of_seed(0), objective, corpus)
 
     def with_token(where):
         return lambda rows: replace(rows, tokens=np.where(where(rows), 9, rows.tokens))

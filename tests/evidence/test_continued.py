@@ -18,6 +18,7 @@ from audit.objectives import OBJECTIVES, build_objective
 from audit.support.errors import RunError
 from audit.training.cache_keys import cache_key
 from audit.training.loop import train
+from audit.training.observer import reader_of
 from audit.workflows.opening import open_card
 
 CLASSES = {
@@ -55,12 +56,12 @@ def test_every_text_objective_learns_and_sees_nothing_that_it_must_not(tmp_path,
         objective = build_objective(title, PARTS if title in ("mixture", "schedule") else {}, "labelled")
         training = replace(base, objective=objective, updates=8, batch_size=16)
         assert training.model.why_unsupported(objective) is None
-        model = training.model.build([0], "cpu", training.heads(corpus))
+        model = training.build([0])
         before = own_loss(model, objective, corpus, corpus.train, 8, 0, {}).model
         for _ in train(model, training, [training.batches(corpus, 0)], None):
             pass
         assert own_loss(model, objective, corpus, corpus.train, 8, 0, {}).model < before, title
-        leakage = check_leakage(model.of_seed(0).reader(objective, corpus), objective, corpus.train, 0)
+        leakage = check_leakage(reader_of(model.of_seed(0), objective, corpus), objective, corpus.train, 0)
         assert (leakage.leaks, leakage.predictions_tested > 0) == ([], True), title
 
 
@@ -73,7 +74,7 @@ def test_before_training_it_is_the_checkpoint(tmp_path, starts, name):
     assert ("output" in model.weights) != original.config.tie_word_embeddings
     tokens = corpus.vocabulary.rows(["the old cat sleeps"])
     gap = np.arange(tokens.shape[1])[None] == 3
-    ours = np.exp(model.of_seed(0).reader(config.pretrained_with, corpus).predict(tokens, gap, np.array([3]))[0])
+    ours = np.exp(reader_of(model.of_seed(0), config.pretrained_with, corpus).predict(tokens, gap, np.array([3]))[0])
     words = "</s> the old" if config.is_decoder else "<s> the old <mask> sleeps </s>"
     logits = original(input_ids=torch.tensor([[TOKENS.index(word) for word in words.split()]])).logits
     theirs = logits[0, 2 if config.is_decoder else 3].softmax(0).detach().numpy()
@@ -88,7 +89,7 @@ def test_a_decoder_is_opened_both_ways_only_by_an_objective_that_reads_so(tmp_pa
     tokens = corpus.vocabulary.rows(["the old cat", "the old dog"])
     first_word = np.tile(np.arange(tokens.shape[1]) == 1, (2, 1))
     opened, causal = (
-        model.reader(objective, corpus).embed(tokens, first_word)
+        reader_of(model, objective, corpus).embed(tokens, first_word)
         for objective in (training.objective, training.model.pretrained_with)
     )
     assert np.allclose(*causal, atol=1e-6) and not np.allclose(*opened, atol=1e-2)
@@ -188,7 +189,7 @@ def test_fine_tuning_starts_from_a_rate_for_pretrained_weights_and_leaves_the_mo
     training, corpus = source.plan.top.training("candidate"), source.plan.corpus
     model = training.model.build([0], "cpu").of_seed(0)
     before = model.to_bytes()
-    labels, _ = model.reader(training.objective, corpus).fine_tune(corpus.train, corpus.test, 2, 30, 1e-2)
+    labels, _ = reader_of(model, training.objective, corpus).fine_tune(corpus.train, corpus.test, 2, 30, 1e-2)
     assert (labels == corpus.test.labels).mean() > 0.9 and model.to_bytes() == before
 
 

@@ -5,11 +5,11 @@ import torch
 from torch.nn import functional
 
 from audit.data.arrays import NONE
+from audit.data.batch import fill_in, left_to_right
 from audit.models import kernels
 from audit.models.device_batch import DeviceBatch, Positions
 from audit.models.optimisers import muon
 from audit.models.transformer import TransformerConfig
-from audit.objectives.batch import fill_in, left_to_right
 
 
 @pytest.fixture(autouse=True)

@@ -2,21 +2,17 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 from audit.data.arrays import NONE
 from audit.data.corpus import Examples, Role
 from audit.data.vocabulary import BOS, EOS, Symbols
 from audit.data.worlds import WORLDS
 from audit.exercises.reference import reference_jobs
-from audit.models.image_text import ImageTextConfig
-from audit.models.losses import loss_kind
 from audit.models.optimisers import AdamW
 from audit.models.transformer import TransformerConfig
 from audit.objectives import build_objective
-from audit.objectives.base import Draw
-from audit.training import loop as trainer
+from audit.objectives.base import Draw, step_of
+from audit.training.loop import train
 
 VOCABULARY = Symbols([f"w{n}" for n in range(3000)], sentinels=4)
 CONFIG = TransformerConfig(layers=2, width=16, heads=4, vocabulary=VOCABULARY.size, positions=50)
@@ -71,7 +67,7 @@ def test_loss_and_gradients_equal_those_of_a_plain_model(name, longest):
         terms += build_objective(name, {}, "text").terms(
             Examples.of(rows, roles, weights=1 + rng.random(12, np.float32)), Draw(rng, VOCABULARY)
         )
-    ours = loss_kind(terms[0].batch)(terms, model.device, None)(model).trained
+    ours = terms[0].objective.compute_loss(model, step_of(terms, model.device, None)).trained
     plain = torch.stack(
         [plain_loss({key: w[seed] for key, w in model.weights.items()}, term) for seed, term in enumerate(terms)]
     )
@@ -82,62 +78,15 @@ def test_loss_and_gradients_equal_those_of_a_plain_model(name, longest):
     )
 
 
-@pytest.mark.parametrize("name", ["causal", "masked", "span", "replaced_token", "contrastive", "captioning"])
-def test_a_step_neither_reads_from_its_device_nor_copies_to_it(name):
-    """Either would break a CUDA graph. Meta tensors hold no values, so reading one raises."""
-    corpus = WORLDS["scenes" if name in ("contrastive", "captioning") else "facts"]().build(0)
-    backbone = "encoder_decoder" if name == "span" else "stack"
-    sizes = {"layers": 2, "width": 16, "heads": 2, "vocabulary": corpus.vocabulary.size, "positions": corpus.longest}
-    if corpus.pixels is None:
-        config = TransformerConfig(**sizes, backbone=backbone)
-    else:
-        config = ImageTextConfig(**sizes, image_side=32)
-    draws = [Draw(np.random.default_rng(seed), corpus.vocabulary) for seed in (0, 1)]
-    terms = [build_objective(name, {}, corpus.kind).terms(corpus.train[:8], draw)[0] for draw in draws]
-    kind = loss_kind(terms[0].batch)
-    model = config.build([0, 1], "meta", kind.heads(config, terms[0].batch))
-    prepared, devices = kind(terms, model.device, corpus.pixels), set()
-
-    class Watching(TorchDispatchMode):
-        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-            devices.update(x.device.type for x in tree_leaves((args, kwargs)) if torch.is_tensor(x) and x.ndim)
-            return operation(*args, **kwargs or {})
-
-    with Watching():
-        trainer.loss_and_gradients(model, [prepared])
-    assert devices == {"meta"}
-
-
-def reference_losses(arm, device):
-    """[updates, seeds] over the start of the reference experiment."""
-    training, seeds = reference_jobs(10)[arm].training, [0, 1]
-    corpora = [WORLDS["facts"]().build(seed) for seed in seeds]
-    loaders = [training.batches(corpus, seed) for seed, corpus in zip(seeds, corpora, strict=True)]
-    updates = trainer.train(training.model.build(seeds, device), training, loaders, None)
-    return torch.stack([update.loss for update in updates]).cpu()
-
-
-def test_a_repeated_batch_is_captured_once_and_its_outputs_may_be_overwritten(monkeypatch):
-    expected, captures = reference_losses("causal", "cpu"), []
-
-    def into_the_same_tensors(step, device):
-        captures.append(outputs := step())
-
-        def replay():
-            torch._foreach_copy_(tree_leaves(outputs), tree_leaves(step()))
-            return outputs
-
-        return replay
-
-    monkeypatch.setattr(trainer, "replayable", into_the_same_tensors)
-    assert torch.equal(reference_losses("causal", "cpu"), expected) and len(captures) == 1
-
-
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 @pytest.mark.parametrize("arm", ["causal", "masked", "span"])
-def test_a_cuda_graph_trains_as_the_cpu_does(arm, monkeypatch):
-    monkeypatch.setenv("AUDIT_CUDA_GRAPHS", "1")
-    torch.testing.assert_close(reference_losses(arm, "cuda"), reference_losses(arm, "cpu"), atol=0.02, rtol=0)
+def test_a_gpu_trains_as_the_cpu_does(arm):
+    def losses(device):
+        training, seeds = reference_jobs(10)[arm].training, [0, 1]
+        loaders = [training.batches(WORLDS["facts"]().build(seed), seed) for seed in seeds]
+        return torch.stack([update.loss for update in train(training.build(seeds, device), training, loaders, None)])
+
+    torch.testing.assert_close(losses("cuda").cpu(), losses("cpu"), atol=0.02, rtol=0)
 
 
 def test_the_optimiser_is_adamw():

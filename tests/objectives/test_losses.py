@@ -10,22 +10,20 @@ from objectives.cases import VOCABULARY, made, terms_of
 from torch.nn import functional
 
 from audit.data.arrays import NONE
+from audit.data.batch import Batch
+from audit.data.readings import ask
 from audit.data.vocabulary import BOS, EOS, MASK, SEP
 from audit.evaluation.context_free import ContextFree
 from audit.evaluation.preview import layouts
-from audit.evaluation.probes.writing import passes_to_score, write
-from audit.models.accounting import count_term
 from audit.models.device_batch import DeviceBatch
-from audit.models.losses import loss_kind
-from audit.models.losses.several_tokens import head
 from audit.models.unmasking import unmask
 from audit.models.weights import parameter_count
 from audit.objectives import build_objective
-from audit.objectives.base import ask
-from audit.objectives.batch import Batch
-from audit.objectives.goldfish import never_scored
+from audit.objectives.base import step_of
+from audit.objectives.causal import never_scored
 from audit.support.errors import InputError
 from audit.training.job import Training
+from audit.training.observer import reader_of
 
 LENGTHS = [1, 4, 9, 9, 14, 20]
 
@@ -33,11 +31,11 @@ LENGTHS = [1, 4, 9, 9, 14, 20]
 def built(case, lengths=LENGTHS, seeds=(0,), design="modern"):
     objective, corpus, config = made(case, lengths)
     training = Training(objective, replace(config, design=design), 1, 8, 0.01)
-    return objective, corpus, training.model.build(seeds, "cpu", training.heads(corpus))
+    return objective, corpus, training.build(seeds)
 
 
 def loss_of(model, corpus, *terms):
-    return loss_kind(terms[0].batch)(terms, model.device, corpus.pixels)(model)
+    return terms[0].objective.compute_loss(model, step_of(terms, model.device, corpus.pixels))
 
 
 def alone(row, both_ways):
@@ -100,7 +98,7 @@ def test_the_loss_of_masked_next_reads_each_hidden_token_off_the_position_before
     ]
     assert loss_of(model, corpus, term).trained.item() == pytest.approx(np.mean(costs), rel=1e-5)
     tokens, gap = np.array([[BOS, 5, 6, 7, EOS]]), np.array([[0, 0, 1, 0, 0]], bool)
-    asked = model.of_seed(0).reader(objective, corpus).score(tokens, gap).sum()
+    asked = reader_of(model.of_seed(0), objective, corpus).score(tokens, gap).sum()
     assert asked == pytest.approx(log_p(model, [BOS, 5, MASK, 7, EOS], both_ways=True)[1, 6], rel=1e-5)
 
 
@@ -133,7 +131,7 @@ def test_the_multi_token_loss_is_the_mean_of_its_heads_and_its_own_loss_is_the_f
         batch = alone(row, both_ways=False)
         trunk = model.layer_states(batch)[-2][:, None]
         for ahead, found in costs.items():
-            further = head(model.config, ahead)
+            further = objective.further_heads(model.config)[ahead - 2]
             states = model.states(batch) if ahead == 1 else further(model.weights, trunk, batch.attention_mask)
             predicted = model.logits(states)[0].log_softmax(-1)
             found += [-predicted[at - ahead, row[at]].item() for at in range(ahead, len(row))]
@@ -145,12 +143,12 @@ def test_the_multi_token_loss_is_the_mean_of_its_heads_and_its_own_loss_is_the_f
 def test_further_heads_are_counted_in_parameters_and_flops():
     objective, corpus, config = made("multi_token", [10] * 4)
     width, length = config.width, 11
-    heads = Training(objective, config, 1, 8, 0.01).heads(corpus)
+    heads = objective.head_weights(config)
     assert parameter_count(heads) == 3 * (12 * width**2 + 15 * width)
     (ours,), (plain,) = terms_of(objective, corpus), terms_of(made("causal", [10] * 4)[0], corpus)
     blocks = 3 * 4 * length * (24 * width**2 + 4 * width * length)
     outputs = 4 * (10 + 9 + 8) * 2 * width * config.vocabulary
-    assert count_term(ours, config)["flops"] - count_term(plain, config)["flops"] == 3 * (blocks + outputs)
+    assert ours.sums(config)["flops"] - plain.sums(config)["flops"] == 3 * (blocks + outputs)
 
 
 def test_the_diffusion_loss_weighs_each_masked_token_by_one_over_its_rate():
@@ -194,19 +192,19 @@ def test_the_predictor_that_ignores_context_is_weighed_like_the_diffusion_loss()
 
 def test_a_diffusion_model_is_scored_in_an_order_that_varies_between_gaps_and_its_passes_are_counted():
     objective, corpus, model = built("diffusion", [6] * 12)
-    reader, tokens = model.of_seed(0).reader(objective, corpus), corpus.train.tokens
+    reader, tokens = reader_of(model.of_seed(0), objective, corpus), corpus.train.tokens
     gap = np.tile(np.isin(np.arange(8), (2, 3, 4)), (12, 1))
     orders = set()
     for row, cost in zip(rows_of(corpus.train), -reader.score(tokens, gap).sum(1), strict=True):
         misses = np.abs(np.array(costs_by_order(model, row, (2, 3, 4))) - cost)
         assert misses.min() < 1e-4
         orders.add(misses.argmin())
-    assert len(orders) > 2 and passes_to_score(reader, tokens, gap) == 3
+    assert len(orders) > 2
     for settings, passes in (({}, 3), ({"passes": 2}, 2), ({"passes": 9}, 3)):
-        hasty = model.of_seed(0).reader(build_objective("masked_diffusion", settings, "text"), corpus)
-        written, counted = write(hasty, tokens, gap)
-        assert counted == passes and (written[~gap] == tokens[~gap]).all() and (written[gap] > SEP).all()
-        assert (write(hasty, np.where(gap, 9, tokens), gap)[0] == written).all()
+        hasty = reader_of(model.of_seed(0), build_objective("masked_diffusion", settings, "text"), corpus)
+        written, counted = hasty.unmask(tokens, gap)
+        assert (counted == passes).all() and (written[~gap] == tokens[~gap]).all() and (written[gap] > SEP).all()
+        assert (hasty.unmask(np.where(gap, 9, tokens), gap)[0] == written).all()
 
 
 @pytest.mark.parametrize(("passes", "turns"), [(None, [3, 1, 5, 2, 4]), (2, [1, 1, 2, 1, 2]), (1, [1, 1, 1, 1, 1])])
@@ -241,8 +239,8 @@ def test_the_sigmoid_loss_asks_of_every_pair_with_a_learned_bias(hard_negatives)
     objective = build_objective("contrastive", {"loss": "Sigmoid", "hard_negatives": hard_negatives}, "images")
     (term,) = terms_of(objective, corpus)
     model.weights["pair_bias"].detach().fill_(4)
-    images, texts = (
-        model.of_seed(0).reader(objective, corpus).vectors(corpus.pixels[term.batch.pictures], term.batch.inputs)
+    images, texts = reader_of(model.of_seed(0), objective, corpus).vectors(
+        corpus.pixels[term.batch.pictures], term.batch.inputs
     )
     yes = 1 / (1 + np.exp(-(10 * images @ texts.T - 6)))
     costs = -np.log(np.where(np.eye(*yes.shape), yes, 1 - yes))
@@ -260,13 +258,6 @@ def test_seeds_that_train_together_have_the_losses_that_they_have_alone(case):
     terms = [terms_of(objective, half, seed)[0] for seed, half in enumerate(halves)]
     apart = [loss_of(model.of_seed(seed), corpus, term).trained.item() for seed, term in enumerate(terms)]
     assert loss_of(model, corpus, *terms).trained.tolist() == pytest.approx(apart, rel=1e-4)
-
-
-def test_settings_that_came_later_leave_the_dump_of_an_older_card_as_it_was():
-    parts = [{"objective": "causal"}, {"objective": "causal", "settings": {"goldfish": "4"}}]
-    dumped = build_objective("mixture", {"parts": parts}, "text").model_dump()["parts"]
-    assert [part["settings"] for part in dumped] == [{}, {"goldfish": 4}]
-    assert build_objective("contrastive", {}, "images").model_dump() == {"hard_negatives": False}
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,11 @@ from audit.data.arrays import NONE
 from audit.data.corpus import Examples, Role
 from audit.data.vocabulary import BOS, EOS
 from audit.evaluation.leakage import leaks
-from audit.models.accounting import count_term
 from audit.models.layers import Stack
-from audit.models.losses import loss_kind
 from audit.objectives import OBJECTIVES, incentives
 from audit.objectives.recipes import with_recipe
 from audit.training.job import Training
+from audit.training.observer import reader_of
 
 
 def test_every_objective_has_a_case():
@@ -35,9 +34,9 @@ def test_targets_are_aligned_never_padding_and_repeatable(case, lengths, seed):
         assert (batch.targets[batch.inputs == NONE] == NONE).all()
         real = batch.inputs != NONE
         assert not (batch.visible & real[:, :, None] & ~real[:, None]).any()
-        if loss_kind(batch).predicts_tokens:
+        if (batch.targets != NONE).any():
             known = batch.target_origin != NONE
-            assert known.any(1).all() or batch.loss == "diffusion"  # At a low rate a row may keep every token.
+            assert known.any(1).all() or batch.target_weights is not None  # At a low rate a row may keep every token.
             assert (np.take_along_axis(tokens, batch.target_origin, 1) == batch.targets)[known].all()
 
 
@@ -49,7 +48,7 @@ def test_targets_are_aligned_never_padding_and_repeatable(case, lengths, seed):
 def test_nothing_leaks(case, backbone, design):
     objective, corpus, config = made(case, [1, 2, 5, 9, 14, 20])
     training = Training(objective, replace(config, backbone=backbone, design=design), 1, 8, 0.01)
-    reader = training.model.build([0], "cpu", training.heads(corpus)).of_seed(0).reader(objective, corpus)
+    reader = reader_of(training.build([0]).of_seed(0), objective, corpus)
     tested, findings = leaks(reader, objective, corpus.train, 0, 1.0)
     assert tested > 50 and findings == []
 
@@ -57,9 +56,9 @@ def test_nothing_leaks(case, backbone, design):
 def findings_when_spoiled(case, spoil, monkeypatch):
     """What the leakage test finds when `spoil(batch, examples)` alters every batch of the objective."""
     objective, corpus, config = made(case, [9, 14, 20, 20])
-    heads, sound = Training(objective, config, 1, 8, 0.01).heads(corpus), type(objective).batch
+    heads, sound = objective.head_weights(config), type(objective).batch
     monkeypatch.setattr(type(objective), "batch", lambda self, rows, draw: spoil(sound(self, rows, draw), rows))
-    reader = config.build([0], "cpu", heads).of_seed(0).reader(objective, corpus)
+    reader = reader_of(config.build([0], "cpu", heads).of_seed(0), objective, corpus)
     return " ".join(leaks(reader, objective, corpus.train, 0, 1.0)[1])
 
 
@@ -110,7 +109,7 @@ def test_states_shared_between_the_rows_of_a_batch_are_found(monkeypatch):
 @pytest.mark.parametrize("case", CASES)
 def test_what_is_measured_is_what_was_configured(case):
     objective, corpus, config = made(case, [60] * 600)
-    measured = incentives.vector(incentives.total(count_term(term, config) for term in terms_of(objective, corpus)))
+    measured = incentives.vector(incentives.total(term.sums(config) for term in terms_of(objective, corpus)))
     assert {name: measured[name] for name in CASES[case][2]} == pytest.approx(CASES[case][2], rel=0.06)
 
 

@@ -24,7 +24,7 @@ def losses(run):
     design, case = run.split(" ", 1)
     objective, corpus, config = made(case, [3, 5, 9, 9, 14, 20, 20, 24])
     training = Training(objective, replace(config, design=design), UPDATES, 4, 0.003)
-    model = training.model.build([0], "cpu", training.heads(corpus))
+    model = training.build([0])
     each = [update.loss.item() for update in train(model, training, [training.batches(corpus, 0)], corpus.pixels)]
     return [round(loss, 5) for loss in (each[0], each[UPDATES // 2], each[-1])]
 

@@ -106,7 +106,11 @@ def test_a_ray_cluster_gives_the_local_measurements_though_a_worker_dies(tmp_pat
         or subprocess.run([*isolated, "true"], check=False).returncode
     ):
         pytest.skip("needs ray, unshare and ip")
-    script = [sys.executable, str(ROOT / "tests/lab/on_ray.py"), str(card(tmp_path, lab__updates=60, lab__seeds=4))]
+    script = [
+        sys.executable,
+        str(ROOT / "tests/training/on_ray.py"),
+        str(card(tmp_path, lab__updates=60, lab__seeds=4)),
+    ]
     done = subprocess.run([*isolated, *script], capture_output=True, text=True, timeout=280, check=False)
     assert done.stdout.splitlines()[-1:] == ["killed 1 worker on 2 nodes; measurements equal: True"], done.stderr[
         -2000:

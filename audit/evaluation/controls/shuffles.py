@@ -8,13 +8,13 @@ from pydantic import Field
 
 from audit.card.fields import AS_LIST, Name
 from audit.data.arrays import NONE, Array, front
+from audit.data.batch import token_positions
 from audit.data.corpus import Corpus, Examples, Role
 from audit.evaluation.controls.base import Control, deal_again
 from audit.evaluation.probes.base import Probe
 from audit.evaluation.probes.choice import with_answers
 from audit.evaluation.probes.transfer import Classifying, Tagging
 from audit.objectives.base import TEXT_KINDS, TOKEN_KINDS
-from audit.objectives.batch import token_positions
 
 
 class ShuffleEntities(Control):

@@ -37,18 +37,6 @@ class Score:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Effort:
-    """About what one measurement takes, for the estimate of a run's time."""
-
-    rows: float
-    """Forward passes of one row."""
-    updates: int = 0
-    """Of fine-tuning."""
-    fitted: float = 0.0
-    """Examples times classes, over the linear probes that are fitted to one layer."""
-
-
 class Probe(Section):
     """Settings, and a way to measure a model. A subclass's docstring describes it to users."""
 
@@ -88,12 +76,6 @@ class Probe(Section):
         """Training rows with gaps like those of the questions, from which a model may learn how long a gap is."""
         marked = self.mark_in(corpus, sample(corpus.train, SOLVED_ROWS))
         return marked[marked.where(Role.TARGET).any(1)]
-
-    def effort(self, corpus: Corpus, token_by_token: bool, detailed: bool) -> Effort:
-        """`token_by_token` says that the model takes a pass for each token of a gap, as a masked one does."""
-        questions = self.questions(corpus)
-        targets = int(questions.where(Role.TARGET).sum())
-        return Effort(max(len(questions), targets) if token_by_token or self.generated else len(questions))
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
         """What is reached with no pretrained model, such as `chance`."""

@@ -10,7 +10,7 @@ from audit.card.fields import Count
 from audit.card.schema import Interface
 from audit.data.arrays import NONE, Array, pad
 from audit.data.corpus import Corpus, Examples, Role
-from audit.evaluation.probes.base import Asking, Effort, Probe, Score, generate, sample, up_to_target
+from audit.evaluation.probes.base import Asking, Probe, Score, generate, sample, up_to_target
 from audit.evaluation.probes.choice import Options, choose_option, rescoring
 from audit.models.reader import Reader
 from audit.objectives.incentives import Needs
@@ -81,10 +81,6 @@ class FactProbe(Probe):
         offered = pad([some(relation, answer) for relation, _, answer in parts])
         right = np.array([np.isin(row, true[given]) for row, (_, given, _) in zip(offered, parts, strict=True)])
         return Options(pad(list(number)), offered, right)
-
-    def effort(self, corpus: Corpus, token_by_token: bool, detailed: bool) -> Effort:
-        options = self.options(corpus).offered
-        return Effort(len(options) + (options.size / 4 if self.rescorable and not token_by_token else 0))
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
         questions = asking.alter(self.questions(asking.corpus))

@@ -9,7 +9,7 @@ from audit.card.fields import Count
 from audit.card.schema import Interface
 from audit.data.arrays import front
 from audit.data.corpus import Corpus, Examples, Role
-from audit.evaluation.probes.base import Asking, Effort, Probe, Score, as_target, sample
+from audit.evaluation.probes.base import Asking, Probe, Score, as_target, sample
 from audit.evaluation.probes.choice import Options, choose_option, own_and_others
 from audit.evaluation.probes.writing import first_token
 from audit.models.reader import Reader
@@ -59,11 +59,6 @@ class TextInfill(InnerGap):
         pool = front(questions.tokens, questions.where(Role.TARGET))
         offered = own_and_others(len(questions), self.choices)
         return Options(pool, offered, (pool[offered] == pool[:, None]).all(2))
-
-    def effort(self, corpus: Corpus, token_by_token: bool, detailed: bool) -> Effort:
-        left_to_right = 1.3 if detailed else 0.3  # Details include rescoring.
-        passes_an_option = 1 if token_by_token else left_to_right
-        return Effort(len(self.questions(corpus)) * self.choices * passes_an_option)
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
         questions = self.questions(asking.corpus)

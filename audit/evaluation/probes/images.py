@@ -17,7 +17,7 @@ from audit.card.fields import AS_KEYWORD, AS_LIST, Count, Keyword, Text
 from audit.card.schema import Interface
 from audit.data.arrays import NONE, Array
 from audit.data.corpus import Corpus, Examples, Role
-from audit.evaluation.probes.base import Asking, Effort, Probe, Score, credit, generate, sample
+from audit.evaluation.probes.base import Asking, Probe, Score, credit, generate, sample
 from audit.evaluation.probes.choice import own_and_others, with_answers
 from audit.evaluation.probes.generation import SLACK, TRACES, Generation, output_details, spelled, words_of
 from audit.evaluation.probes.transfer import labels_of
@@ -98,9 +98,6 @@ class ImageRetrieval(ImageProbe):
         same_text = (questions.tokens[offered] == questions.tokens[:, None]).all(2)
         return offered, same_text | (questions.pictures[offered] == questions.pictures[:, None])
 
-    def effort(self, corpus: Corpus, token_by_token: bool, detailed: bool) -> Effort:
-        return Effort(len(self.questions(corpus)) * self.choices * (corpus.width if token_by_token else 1))
-
     def measure(self, reader: Reader, asking: Asking) -> Score:
         corpus, original = asking.corpus, self.questions(asking.corpus)
         (offered, right), questions = self._options(original), asking.alter(original)
@@ -148,10 +145,6 @@ class ZeroShot(ImageProbe):
 
     def answer(self, question: Examples, corpus: Corpus) -> str | None:
         return corpus.classes[labels_of(question)[0]]
-
-    def effort(self, corpus: Corpus, token_by_token: bool, detailed: bool) -> Effort:
-        pairs = len(self.questions(corpus)) * len(self._classes(corpus)[0])
-        return Effort(pairs * (corpus.width if token_by_token else 1))
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
         corpus, questions, (present, names) = (

@@ -9,7 +9,7 @@ from audit.card.fields import Count
 from audit.card.schema import Interface
 from audit.data.arrays import Array
 from audit.data.corpus import Corpus, Examples, Role
-from audit.evaluation.probes.base import Asking, Effort, Score, credit, sample
+from audit.evaluation.probes.base import Asking, Score, credit, sample
 from audit.evaluation.probes.generation import spelled
 from audit.evaluation.probes.layers import ReadsLayers, side_by_side
 from audit.evaluation.probes.transfer import bags_of_words, labels_of
@@ -56,9 +56,6 @@ class TextRetrieval(ReadsLayers):
         gallery, right = self._gallery(corpus)
         found = gallery[right[:1].argmax(1)]
         return spelled(corpus, found.tokens, found.content)[0]
-
-    def effort(self, corpus: Corpus, token_by_token: bool, detailed: bool) -> Effort:
-        return Effort(len(self.questions(corpus)) + len(self._gallery(corpus)[0]))
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
         queries, (gallery, right) = asking.alter(self.questions(asking.corpus)), self._gallery(asking.corpus)

@@ -10,10 +10,9 @@ from audit.card.schema import Interface
 from audit.data.arrays import NONE, Array
 from audit.data.corpus import Corpus, Examples
 from audit.evaluation.linear_probe import linear_probe, quick_linear_probe
-from audit.evaluation.probes.base import Asking, Effort, Probe, Score, sample
+from audit.evaluation.probes.base import Asking, Probe, Score, sample
 from audit.evaluation.probes.generation import spelled
 from audit.evaluation.probes.layers import ReadsLayers, side_by_side
-from audit.models.accounting import TRAINING_PASSES
 from audit.models.reader import Reader
 
 MOST_LABELLED = 12_000
@@ -115,12 +114,6 @@ class FrozenProbe(LinearOnLayers, Classifying):
 
     title: ClassVar[str] = "classification from frozen features"
 
-    def effort(self, corpus: Corpus, token_by_token: bool, detailed: bool) -> Effort:
-        labelled = self.labelled(corpus)[1][-1]
-        return Effort(
-            labelled + len(self.questions(corpus)), fitted=labelled * len(corpus.classes) * self.fits(detailed)
-        )
-
     def measure(self, reader: Reader, asking: Asking) -> Score:
         pixels, (train, counts) = asking.corpus.pixels, self.labelled(asking.corpus)
         train, test = asking.alter(train), asking.alter(self.questions(asking.corpus))
@@ -150,13 +143,6 @@ class FineTuning(Classifying):
 
     def _updates(self, labels: int) -> int:
         return max(self.min_updates, self.epochs * labels // FINE_TUNING_BATCH)
-
-    def effort(self, corpus: Corpus, token_by_token: bool, detailed: bool) -> Effort:
-        counts = self.labelled(corpus)[1][0 if detailed else -1 :]
-        updates = sum(map(self._updates, counts))
-        return Effort(
-            TRAINING_PASSES * FINE_TUNING_BATCH * updates + len(counts) * len(self.questions(corpus)), updates
-        )
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
         (train, counts), test = self.labelled(asking.corpus), self.questions(asking.corpus)
@@ -189,11 +175,6 @@ class Tagging(LinearOnLayers):
     def _tags(examples: Examples) -> tuple[Array, Array]:
         assert examples.tags is not None
         return examples.tags != NONE, examples.tags[examples.tags != NONE]
-
-    def effort(self, corpus: Corpus, token_by_token: bool, detailed: bool) -> Effort:
-        train = sample(corpus.train, MOST_TAGGED)
-        fitted = len(self._tags(train)[1]) * len(corpus.classes) * self.fits(detailed)
-        return Effort(len(train) + len(self.questions(corpus)), fitted=fitted)
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
         train, test = (

@@ -7,10 +7,10 @@ import numpy as np
 
 from audit.data.arrays import NONE, Array, front, widen
 from audit.data.corpus import Examples, Role
+from audit.data.readings import MASK_READINGS
 from audit.evaluation.probes.base import generate
 from audit.evaluation.probes.lengths import length_probabilities, likely_gaps, with_gap_of
 from audit.models.reader import KnowsItsReadings, Reader
-from audit.objectives.base import MASK_READINGS
 
 
 def reads_masks(reader: Reader, questions: Examples) -> bool:

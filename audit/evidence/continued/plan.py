@@ -16,7 +16,8 @@ from audit.evidence.card_data import CardData, read_card_data
 from audit.evidence.continued.worlds import retokenized
 from audit.evidence.source import Opening
 from audit.models.huggingface.checkpoint import NEEDS_EXTRA, Checkpoint, library_is_installed
-from audit.models.huggingface.continued_config import ContinuedConfig, why_not_continued
+from audit.models.huggingface.continued_config import why_not_continued
+from audit.models.huggingface.continued_model import ContinuedConfig
 from audit.models.huggingface.renumbering import lab_vocabulary
 from audit.objectives.base import TEXT_KINDS
 from audit.objectives.span import Span

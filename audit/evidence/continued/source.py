@@ -13,7 +13,7 @@ from audit.evidence.lab.source import LabSource, with_world_settings
 from audit.evidence.schema import Evidence
 from audit.evidence.source import Briefing, Opening
 from audit.models.huggingface.checkpoint import FINE_TUNING_RATE
-from audit.models.huggingface.continued_config import ContinuedConfig
+from audit.models.huggingface.continued_model import ContinuedConfig
 from audit.objectives.base import Objective
 from audit.support.errors import InputError
 from audit.support.resources import Resources

@@ -10,9 +10,9 @@ from audit.evidence.lab.match import planned_match
 from audit.evidence.scores import empty_controls
 from audit.evidence.source import Briefing
 from audit.objectives import incentives
-from audit.support.wording import counted, duration, listing
+from audit.support.wording import counted, listing
+from audit.training.cost import seed_cost, tuning_cost
 from audit.training.counting import per_update
-from audit.training.estimate import expected_seconds, planned_seeds, planned_trials
 from audit.training.plan import LabPlan
 
 
@@ -40,13 +40,15 @@ def _arms(card: Card, plan: LabPlan) -> Iterator[str | list[list[str]]]:
 def _effort(card: Card, plan: LabPlan) -> Iterator[str]:
     if len(plan.rungs) > 1:
         yield f"Sizes: {'; '.join(rung.size.label for rung in plan.rungs)}. The last one decides."
-    if trials := sum(count for _, _, count in planned_trials(plan)):
+    trials, seeds = tuning_cost(plan), seed_cost(plan.rungs, len(card.lab.seeds))
+    if trials.models:
         rates = listing(f"{rate:g}" for rate in max((s.grid for s in plan.top.searches().values()), key=len))
-        yield f"Tuning starts from the learning rates {rates}: {counted(trials, 'trial')}, or more if it widens."
-    seeds = len(card.lab.seeds)
-    models = seeds * sum(job.training.updates > 0 for job, _ in planned_seeds(plan))
-    time = duration(expected_seconds(plan))
-    yield f"{counted(models, 'model')} over {counted(seeds, 'seed')}: about {time} on this machine's cores."
+        yield f"Tuning starts from the learning rates {rates}: {counted(trials.models, 'trial')}, or more if it widens."
+    yield (
+        f"{counted(seeds.models, 'model')} over {counted(len(card.lab.seeds), 'seed')}. Training takes "
+        f"{trials.updates + seeds.updates:,} updates and {trials.flops + seeds.flops:.1e} FLOPs in all; "
+        "'audit plan' times it."
+    )
 
 
 def _warnings(card: Card, plan: LabPlan) -> Iterator[str]:

@@ -12,6 +12,7 @@ from typing import Any
 from audit.data.subwords import Subwords
 from audit.models.huggingface import tokenizer
 from audit.models.huggingface.architecture import Architecture, Family
+from audit.models.huggingface.loading import load_model
 from audit.models.huggingface.location import Location
 from audit.models.huggingface.tokenizer import CheckpointTokenizer
 from audit.support.errors import InputError, Key, Problem
@@ -109,8 +110,6 @@ class Checkpoint:
         return Subwords(own.copy_of_backend(), (), opening, own.closing)
 
     def model(self, device: str) -> Any:
-        from audit.models.huggingface.loading import load_model
-
         with blamed_on(self.key):
             return load_model(self.location.folder_with_weights()).to(device)
 

@@ -4,24 +4,18 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, Self
 
 from audit.data.arrays import Array
+from audit.data.readings import LEFT_TO_RIGHT_READINGS, MASK_READINGS, Reading
 from audit.data.subwords import Subwords
 from audit.models.huggingface.checkpoint import Checkpoint, blamed_on
 from audit.models.huggingface.location import Location
 from audit.models.huggingface.renumbering import Renumbering
 from audit.models.interface import ModelConfig
-from audit.models.weights import Weight
-from audit.objectives.base import LEFT_TO_RIGHT_READINGS, MASK_READINGS, Objective
-from audit.objectives.causal import Causal
-from audit.objectives.masked import Masked
-
-if TYPE_CHECKING:
-    from audit.models.huggingface.continued_model import ContinuedModel
 
 TAKES_ANY_MASK = frozenset(
     {
@@ -42,7 +36,7 @@ _LAYER_NUMBER = re.compile(r"\.(\d+)\.")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ContinuedConfig(ModelConfig):
+class PretrainedConfig(ModelConfig):
     """Every field that is compared enters the cache key."""
 
     stacks_seeds: ClassVar[bool] = False
@@ -68,7 +62,7 @@ class ContinuedConfig(ModelConfig):
     renumbering: Renumbering
 
     @classmethod
-    def of(cls, checkpoint: Checkpoint, vocabulary: Subwords) -> ContinuedConfig:
+    def of(cls, checkpoint: Checkpoint, vocabulary: Subwords) -> Self:
         """`vocabulary` is the checkpoint's `lab_vocabulary`. Raises InputError for a model that cannot be continued."""
         architecture = checkpoint.architecture
         with blamed_on(checkpoint.key):
@@ -118,8 +112,8 @@ class ContinuedConfig(ModelConfig):
         return self.other_parameters + self.token_tables * self.vocabulary * self.embedding_width
 
     @property
-    def pretrained_with(self) -> Objective:
-        return Causal() if self.is_decoder else Masked()
+    def pretrained_reading(self) -> Reading:
+        return "left_to_right" if self.is_decoder else "fill_in"
 
     def text_flops(self, lengths: Array) -> float:
         return float(2 * self.block_parameters * lengths.sum() + 4 * self.layers * self.width * (lengths**2).sum())
@@ -129,10 +123,9 @@ class ContinuedConfig(ModelConfig):
         through_layers = self.block_parameters // self.width * 4 // 3
         return length * (3 * through_layers + 2 * self.layers * self.heads * length)
 
-    def why_unsupported(self, objective: Objective) -> str | None:
-        readings = {reading for member in objective.members.values() for reading in member.readings}
+    def why_unsupported(self, readings: Collection[Reading]) -> str | None:
         own_way = LEFT_TO_RIGHT_READINGS if self.is_decoder else _BOTH_WAYS_READINGS
-        if self.model_type not in TAKES_ANY_MASK and not readings <= set(own_way):
+        if self.model_type not in TAKES_ANY_MASK and not set(readings) <= set(own_way):
             direction = "both ways" if self.is_decoder else "from left to right"
             example = "a GPT-2, GPT-NeoX, Llama or Qwen" if self.is_decoder else "a BERT, RoBERTa or ModernBERT"
             return (
@@ -142,12 +135,6 @@ class ContinuedConfig(ModelConfig):
         if "detect" in readings and self.embedding_width != self.width:
             return "replaced_token needs embeddings as wide as the model, and this one's are not. Change the objective."
         return None
-
-    def build(self, seeds: Sequence[int], device: str, heads: Sequence[Weight] = ()) -> ContinuedModel:
-        from audit.models.huggingface.continued_model import ContinuedModel
-
-        [seed] = seeds
-        return ContinuedModel(self, seed, device, heads)
 
 
 def why_not_continued(checkpoint: Checkpoint) -> str | None:

@@ -4,27 +4,30 @@ The library's own layers compute the states. The embeddings and the output layer
 numbers, and stay tied if they were. Dropout is off, so a seed decides only the order of the data and its corruption.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
-import torch
-from torch import Tensor, nn
-from torch.func import functional_call
-from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions
-
-from audit.models import kernels
 from audit.models.device_batch import DeviceBatch, Positions
 from audit.models.huggingface.checkpoint import blamed_on
-from audit.models.huggingface.continued_config import TAKES_ANY_MASK, ContinuedConfig
+from audit.models.huggingface.continued_config import TAKES_ANY_MASK, PretrainedConfig
 from audit.models.huggingface.loading import load_model
 from audit.models.huggingface.renumbering import Renumbering
 from audit.models.interface import Model
+from audit.models.lazy import kernels, torch
 from audit.models.weights import Weight, initial_weights
 from audit.support.errors import InputError, RunError
 
 BARRED = -1e4  # A logit that leaves no probability. Minus infinity would turn a loss of weight zero into NaN.
 TRIAL_TOKENS = 6
 TOLERANCE = 1e-2  # of a log-probability
+
+
+class ContinuedConfig(PretrainedConfig):
+    def build(self, seeds: Sequence[int], device: str, heads: Sequence[Weight] = ()) -> ContinuedModel:
+        [seed] = seeds
+        return ContinuedModel(self, seed, device, heads)
 
 
 class ContinuedModel(Model):
@@ -46,35 +49,35 @@ class ContinuedModel(Model):
             self._barred_in_probes = self._barring(config.renumbering.never_predicted + config.renumbering.markers)
             self._check_against_the_library(trial, expected)
 
-    def embed(self, inputs: Tensor) -> Tensor:
-        return functional_call(self._embedding, {"weight": self.weights["embeddings"].squeeze(0)}, (inputs,))
+    def embed(self, inputs: torch.Tensor) -> torch.Tensor:
+        return torch.func.functional_call(self._embedding, {"weight": self.weights["embeddings"].squeeze(0)}, (inputs,))
 
-    def states(self, batch: DeviceBatch, wanted: Positions | None = None) -> Tensor:
+    def states(self, batch: DeviceBatch, wanted: Positions | None = None) -> torch.Tensor:
         states = self._run(batch).last_hidden_state.flatten(0, 1)[None]
         return states if wanted is None else kernels.gather_rows(states, torch.from_numpy(wanted.index).to(self.device))
 
-    def layer_states(self, batch: DeviceBatch) -> list[Tensor]:
+    def layer_states(self, batch: DeviceBatch) -> list[torch.Tensor]:
         output = self._run(batch, output_hidden_states=True)
         return [states.flatten(0, 1)[None] for states in (*output.hidden_states[:-1], output.last_hidden_state)]
 
-    def output_layer(self) -> tuple[Tensor, Tensor]:
+    def output_layer(self) -> tuple[torch.Tensor, torch.Tensor]:
         bias = self.weights.get("output_bias", 0) + self._barred_in_training
         return self.weights.get("output", self.weights["embeddings"]), bias
 
-    def logits(self, states: Tensor) -> Tensor:
+    def logits(self, states: torch.Tensor) -> torch.Tensor:
         """Over the checkpoint's own vocabulary, so that before training they are exactly the checkpoint's."""
         bias = self.weights.get("output_bias", 0) + self._barred_in_probes
         return torch.baddbmm(bias, self._before_output(states), self.output_layer()[0].transpose(1, 2))
 
-    def token_loss(self, states: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    def token_loss(self, states: torch.Tensor, targets: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
         return super().token_loss(self._before_output(states), targets, weights)
 
-    def _barring(self, tokens: list[int]) -> Tensor:
+    def _barring(self, tokens: list[int]) -> torch.Tensor:
         bias = torch.zeros(1, 1, self.config.vocabulary, device=self.device)
         bias[..., tokens] = BARRED
         return bias
 
-    def _weights_of(self, part: str) -> dict[str, Tensor]:
+    def _weights_of(self, part: str) -> dict[str, torch.Tensor]:
         prefix = f"{part}."
         return {
             name.removeprefix(prefix): weight.squeeze(0)
@@ -82,11 +85,11 @@ class ContinuedModel(Model):
             if name.startswith(prefix)
         }
 
-    def _before_output(self, states: Tensor) -> Tensor:
+    def _before_output(self, states: torch.Tensor) -> torch.Tensor:
         """An encoder has one more layer between its final states and its output layer."""
         if self.config.is_decoder:
             return states
-        return functional_call(self._head, self._weights_of("head"), kwargs={"inputs_embeds": states}).logits
+        return torch.func.functional_call(self._head, self._weights_of("head"), kwargs={"inputs_embeds": states}).logits
 
     def _run(self, batch: DeviceBatch, **options: bool) -> Any:
         length, limit = batch.inputs.shape[2], self.config.positions
@@ -99,9 +102,9 @@ class ContinuedModel(Model):
         inputs = {"inputs_embeds": self.embed(batch.inputs)[0], "attention_mask": mask}
         if self.config.is_decoder and mask is not None:  # OPT would count positions along the mask.
             inputs["position_ids"] = torch.arange(length, device=self.device)[None]
-        return functional_call(self._body, self._weights_of("body"), kwargs=inputs | options)
+        return torch.func.functional_call(self._body, self._weights_of("body"), kwargs=inputs | options)
 
-    def _attention_mask(self, batch: DeviceBatch) -> Tensor | None:
+    def _attention_mask(self, batch: DeviceBatch) -> torch.Tensor | None:
         """A model that reads as it was pretrained makes its own mask. Any other is given as [B, 1, T, T]."""
         real = batch.real[0]
         rows, length = real.shape
@@ -115,13 +118,13 @@ class ContinuedModel(Model):
         return torch.where(visible, 0.0, torch.finfo(torch.float32).min).expand(rows, -1, -1)[:, None]
 
     @torch.no_grad()
-    def _check_against_the_library(self, tokens: Tensor, expected: Tensor) -> None:
+    def _check_against_the_library(self, tokens: torch.Tensor, expected: torch.Tensor) -> None:
         """Architectures differ in ways that no configuration shows, and change between releases of the library."""
         config, length = self.config, tokens.shape[1]
         inputs = tokens[None] + len(config.renumbering.specials)
         asked = [token for token in range(config.renumbering.tokens) if token not in config.renumbering.specials]
 
-        def predictions(left_to_right: bool) -> Tensor:
+        def predictions(left_to_right: bool) -> torch.Tensor:
             mask = torch.ones(1, 1, length, length, dtype=torch.bool, device=self.device)
             batch = DeviceBatch(inputs, inputs >= 0, mask.tril() if left_to_right else mask, None, 1, None)
             return self.logits(self.states(batch))[0, :, len(config.renumbering.specials) :][:, asked].log_softmax(1)
@@ -149,7 +152,7 @@ def _load(config: ContinuedConfig) -> Any:
     return loaded
 
 
-def _token_weights(loaded: Any, renumbering: Renumbering) -> dict[str, Tensor]:
+def _token_weights(loaded: Any, renumbering: Renumbering) -> dict[str, torch.Tensor]:
     """The weights that have a row for each token, in the lab's numbers."""
     table, output = loaded.get_input_embeddings().weight, loaded.get_output_embeddings()
     weights = {"embeddings": _renumbered(table, renumbering, spread_out=True)}
@@ -160,7 +163,7 @@ def _token_weights(loaded: Any, renumbering: Renumbering) -> dict[str, Tensor]:
     return weights
 
 
-def _renumbered(table: Tensor, renumbering: Renumbering, spread_out: bool = False) -> Tensor:
+def _renumbered(table: torch.Tensor, renumbering: Renumbering, spread_out: bool = False) -> torch.Tensor:
     """A new token starts as the mean of all others.
 
     New embeddings are also spread out as the others are, since the small rates that suit pretrained weights would
@@ -177,23 +180,27 @@ def _renumbered(table: Tensor, renumbering: Renumbering, spread_out: bool = Fals
     return torch.cat([specials, own])
 
 
-class _GivenStates(nn.Module):
-    """Stands in for a model's body, so that calling the model runs only its head."""
+def _given_states() -> torch.nn.Module:
+    """A stand-in for a model's body, so that calling the model runs only its head."""
+    from transformers.modeling_outputs import BaseModelOutputWithPoolingAndCrossAttentions
 
-    def forward(self, *_: Any, inputs_embeds: Tensor, **__: Any) -> Any:
-        return BaseModelOutputWithPoolingAndCrossAttentions(last_hidden_state=inputs_embeds)
+    class GivenStates(torch.nn.Module):
+        def forward(self, *_: Any, inputs_embeds: torch.Tensor, **__: Any) -> Any:
+            return BaseModelOutputWithPoolingAndCrossAttentions(last_hidden_state=inputs_embeds)
+
+    return GivenStates()
 
 
-def _taken_apart(loaded: Any) -> tuple[nn.Module, nn.Module, nn.Module]:
+def _taken_apart(loaded: Any) -> tuple[torch.nn.Module, torch.nn.Module, torch.nn.Module]:
     """The embedding layer, the body without it, and the head without its output layer."""
     embedding, body, output = loaded.get_input_embeddings(), loaded.base_model, loaded.get_output_embeddings()
     for module in list(loaded.modules()):
         for name, child in list(module.named_children()):
             if child is embedding or child is output:
-                setattr(module, name, nn.Identity())
+                setattr(module, name, torch.nn.Identity())
         if module is not output and output.bias is not None and getattr(module, "bias", None) is output.bias:
             module.bias = None  # BERT's head holds the output's bias a second time.
-    setattr(loaded, loaded.base_model_prefix, _GivenStates())
-    embedding.weight = nn.Parameter(torch.empty(0))  # Each call brings the table, in the lab's numbers.
+    setattr(loaded, loaded.base_model_prefix, _given_states())
+    embedding.weight = torch.nn.Parameter(torch.empty(0))  # Each call brings the table, in the lab's numbers.
     embedding.padding_idx = None
     return embedding, body, loaded

@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-import torch
-import transformers
-
 from audit.models.huggingface.architecture import Architecture
+from audit.models.lazy import torch
 from audit.support import fingerprint
 from audit.support.errors import InputError
 from audit.support.wording import shorten
@@ -16,6 +14,8 @@ _WITH_HEAD = {"causal": "AutoModelForCausalLM", "masked": "AutoModelForMaskedLM"
 
 def load_model(folder: Path) -> Any:
     """In 32-bit floats, with dropout off. A model that was saved without a head is loaded without one."""
+    import transformers
+
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     architecture = Architecture.read(folder)

@@ -25,8 +25,8 @@ class Optimiser(ABC):
         """Change the weights in place. No seed's update may depend on another's."""
 
 
-def gradients_of(loss: torch.Tensor, weights: Weights) -> dict[str, torch.Tensor]:
-    found = torch.autograd.grad(loss, list(weights.values()), allow_unused=True)
+def gradients_of(loss: torch.Tensor, weights: Weights, retain_graph: bool = False) -> dict[str, torch.Tensor]:
+    found = torch.autograd.grad(loss, list(weights.values()), retain_graph=retain_graph, allow_unused=True)
     return {name: gradient for name, gradient in zip(weights, found, strict=True) if gradient is not None}
 
 

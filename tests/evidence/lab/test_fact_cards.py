@@ -9,11 +9,11 @@ import pytest
 from helpers import EXAMPLE, ROOT, SMALL, command, executed, gate, refusal, values, write_card
 
 from audit.data.arrays import NONE
+from audit.data.batch import fill_in, left_to_right
 from audit.data.worlds import WORLDS
 from audit.data.worlds.facts import FactWorld
 from audit.objectives import OBJECTIVES
 from audit.objectives.base import Objective
-from audit.objectives.batch import fill_in, left_to_right
 from audit.objectives.masked import Masked
 
 

@@ -15,6 +15,7 @@ from audit.evaluation.probes.choice import _rescored, with_answers
 from audit.models.transformer import TransformerConfig
 from audit.objectives import build_objective
 from audit.plugin import Control, Probe, Score
+from audit.training.observer import reader_of
 
 
 def starter(folder, name, **changes):
@@ -153,7 +154,7 @@ def test_image_arms_learn_and_lose_it_with_the_images(tmp_path):
 def test_rescoring_with_shortcuts_picks_what_scoring_everything_picks():
     corpus, probe = WORLDS["facts"]().build(0), PROBES.build("reverse_cloze", {}, "facts", (), ())
     model = TransformerConfig(layers=2, width=16, heads=2, vocabulary=23, positions=12).build([0], "cpu")
-    reader = model.of_seed(0).reader(build_objective("causal", {}, "facts"), corpus)
+    reader = reader_of(model.of_seed(0), build_objective("causal", {}, "facts"), corpus)
     questions = probe.questions(corpus)
     rows, options = np.repeat(np.arange(36), 12), probe.options(corpus)
     tokens, gap = with_answers(

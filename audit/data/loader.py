@@ -1,4 +1,4 @@
-"""One seed's stream of training batches. It depends on the seed alone, never on the seeds beside it or the device."""
+"""The order in which one seed sees the examples. It never depends on the seeds beside it, or on the device."""
 
 from collections.abc import Iterator
 
@@ -6,9 +6,6 @@ import numpy as np
 
 from audit.data.arrays import Array
 from audit.data.corpus import Examples
-from audit.data.vocabulary import Vocabulary
-from audit.objectives.base import Draw, Objective, Term
-from audit.support.randomness import Stream
 
 POOL = 16  # batches sorted by length together, so that little of a batch is padding
 
@@ -26,17 +23,3 @@ def batch_rows(examples: Examples, size: int, rng: np.random.Generator) -> Itera
             waiting = np.concatenate([waiting, rng.permutation(count)])
         pool, waiting = waiting[: POOL * size], waiting[POOL * size :]
         yield from rng.permutation(pool[lengths[pool].argsort(kind="stable")].reshape(POOL, size))
-
-
-def data_loader(
-    objective: Objective, examples: Examples, vocabulary: Vocabulary, batch_size: int, updates: int, seed: int
-) -> Iterator[list[Term]]:
-    """The terms of each update. Where nothing changes between updates, the very same list comes again."""
-    rows = batch_rows(examples, batch_size, Stream.ORDER.of(seed))
-    rng = Stream.CORRUPTION.of(seed)
-    unchanging = objective.fixed and batch_size % len(examples) == 0
-    terms: list[Term] = []
-    for update in range(updates):
-        if not (terms and unchanging):
-            terms = objective.terms(examples[next(rows)], Draw(rng, vocabulary, update / updates))
-        yield terms

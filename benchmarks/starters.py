@@ -15,8 +15,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from audit.evidence.lab.source import LabSource
 from audit.training.estimate import expected_seconds
+
+from audit.evidence.lab.source import LabSource
 from audit.workflows.opening import open_card
 
 

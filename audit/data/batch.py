@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
@@ -26,12 +25,9 @@ class Batch:
     hidden: Array | None = None  # [B, L]: the tokens that corruption took away
     copyable: Array | None = None  # [B, T]: targets left in view by design, as under BERT's replacement policy
     decoder_start: Array | None = None  # [B]: earlier positions go to the encoder, if the backbone has one
-    loss: Literal["tokens", "detect", "contrast", "sigmoid", "crops", "diffusion", "several_tokens"] = "tokens"
-    noise: Array | None = None  # [B, T] uniform draws with which the generator samples, for "detect"
+    noise: Array | None = None  # [B, T] uniform draws, for a loss that samples
     pictures: Array | None = None  # [B] index into the corpus's pixels
-    target_weights: Array | None = None  # [B] of each target in a row, for "diffusion"; otherwise all weigh the same
-    tokens_ahead: int = 1  # for "several_tokens": a position also predicts the targets of the positions after it
-    temperature: float = 1.0  # for "crops"
+    target_weights: Array | None = None  # [B] of each target in a row, for a loss that weighs rows unequally
 
 
 def token_positions(tokens: Array) -> Array:
