@@ -27,10 +27,9 @@ def planned_match(rung: Rung, candidate: str, chosen: Mapping[str, Attempt] | No
         return MatchRow.of(what, value(ours), value(theirs), **more)
 
     rows = [row("Model", lambda t: t.model.description), row("Parameters", lambda t: t.model.parameters)]
-    if any(training.heads(corpus) for training in trainings):
-        rows.append(
-            row("Further parameters that the loss needs", lambda t: parameter_count(t.heads(corpus)), required=False)
-        )
+    heads = [parameter_count(training.objective.head_weights(training.model)) for training in trainings]
+    if any(heads):
+        rows.append(MatchRow.of("Further parameters that the loss needs", *heads, required=False))
     rows.append(row("Optimiser", lambda t: OPTIMISERS[t.model.optimiser].title))
     searches = rung.searches()
     tuned = [arm in searches and len(searches[arm].grid) > 1 for arm in pair]
