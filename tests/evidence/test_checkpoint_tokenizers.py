@@ -251,20 +251,16 @@ def test_a_fact_is_tokenized_as_one_sentence_and_its_answer_fits_any_other():
             assert "".join(map(tokenizer.id_to_token, tokens[examples.where(role)[row]])) == text.replace(" ", "▁")
 
 
-def test_a_hub_model_is_loaded_from_its_folder_so_that_nothing_is_sent_for_conversion(tmp_path, monkeypatch):
-    snapshot = tmp_path / "0123abc"
-    save(snapshot, tiny("GPTNeoXForCausalLM"))
-    asked = []
-
-    def download(repository, revision, allow_patterns):
-        asked.append((repository, revision))
-        return snapshot
-
-    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
-    monkeypatch.setattr("transformers.modeling_utils.auto_conversion", lambda *_, **__: pytest.fail("converted"))
+def test_a_hub_model_is_loaded_by_name_at_one_commit_without_a_listing(tmp_path, monkeypatch):
+    """Offline, from a cache in the hub's layout: asking for a listing or a conversion would fail."""
+    commit, repository = "0123abcd" * 5, tmp_path / "models--team--model"
+    save(snapshot := repository / "snapshots" / commit, tiny("GPTNeoXForCausalLM"))
+    (repository / "refs").mkdir()
+    (repository / "refs/step100").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     checkpoint = Checkpoint.open("team/model@step100", ())
-    assert checkpoint.model("cpu").name_or_path == str(snapshot)
-    assert asked[0] == ("team/model", "step100") and set(asked[1:]) == {("team/model", "0123abc")}
+    assert (checkpoint.location.commit, checkpoint.model("cpu").name_or_path) == (commit, "team/model")
     (snapshot / "model.safetensors").rename(snapshot / "pytorch_model.bin")
     with pytest.raises(audit.InputError, match=r"no \.safetensors"):
         checkpoint.model("cpu")
@@ -274,7 +270,7 @@ def test_a_model_that_is_not_on_the_hub_yet_can_be_checked_but_not_run(tmp_path,
     def download(*_, **__):
         raise FileNotFoundError
 
-    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     path = card(tmp_path, "team/later", save(tmp_path / "gpt", tiny("GPTNeoXForCausalLM")))
     assert command("check", path) == 0
     assert "cannot run yet" in capsys.readouterr().out
@@ -287,4 +283,4 @@ def test_a_model_with_code_of_its_own_is_refused_by_check(tmp_path):
     edit_json(tmp_path / "own/config.json", model_type="home_made", auto_map={"AutoModel": "own.Model"})
     assert "code of its own" in refusal(card(tmp_path, source, source))
     (tmp_path / "own/config.json").write_text(json.dumps([]))
-    assert "holds no settings" in refusal(card(tmp_path, source, source))
+    assert "cannot be read" in refusal(card(tmp_path, source, source))

@@ -14,6 +14,7 @@ import audit
 from audit.data.vocabulary import EOS
 from audit.evaluation.leakage import check_leakage
 from audit.evaluation.learning import own_loss
+from audit.models.trained_reader import TrainedReader
 from audit.objectives import OBJECTIVES, build_objective
 from audit.support.errors import RunError
 from audit.training.cache_keys import cache_key
@@ -55,7 +56,7 @@ def test_every_text_objective_learns_and_sees_nothing_that_it_must_not(tmp_path,
     for title in OBJECTIVES.fitting("labelled"):
         objective = build_objective(title, PARTS if title in ("mixture", "schedule") else {}, "labelled")
         training = replace(base, objective=objective, updates=8, batch_size=16)
-        assert training.model.why_unsupported(objective) is None
+        assert training.model.why_unsupported(objective.trained_readings) is None
         model = training.build([0])
         before = own_loss(model, objective, corpus, corpus.train, 8, 0, {}).model
         for _ in train(model, training, [training.batches(corpus, 0)], None):
@@ -74,7 +75,9 @@ def test_before_training_it_is_the_checkpoint(tmp_path, starts, name):
     assert ("output" in model.weights) != original.config.tie_word_embeddings
     tokens = corpus.vocabulary.rows(["the old cat sleeps"])
     gap = np.arange(tokens.shape[1])[None] == 3
-    ours = np.exp(reader_of(model.of_seed(0), config.pretrained_with, corpus).predict(tokens, gap, np.array([3]))[0])
+    ours = np.exp(
+        TrainedReader(model.of_seed(0), corpus, [config.pretrained_reading]).predict(tokens, gap, np.array([3]))[0]
+    )
     words = "</s> the old" if config.is_decoder else "<s> the old <mask> sleeps </s>"
     logits = original(input_ids=torch.tensor([[TOKENS.index(word) for word in words.split()]])).logits
     theirs = logits[0, 2 if config.is_decoder else 3].softmax(0).detach().numpy()
@@ -89,10 +92,29 @@ def test_a_decoder_is_opened_both_ways_only_by_an_objective_that_reads_so(tmp_pa
     tokens = corpus.vocabulary.rows(["the old cat", "the old dog"])
     first_word = np.tile(np.arange(tokens.shape[1]) == 1, (2, 1))
     opened, causal = (
-        reader_of(model, objective, corpus).embed(tokens, first_word)
-        for objective in (training.objective, training.model.pretrained_with)
+        TrainedReader(model, corpus, readings).embed(tokens, first_word)
+        for readings in (training.objective.readings, [training.model.pretrained_reading])
     )
     assert np.allclose(*causal, atol=1e-6) and not np.allclose(*opened, atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("class_name", "settings"),
+    [
+        ("MistralForCausalLM", {"sliding_window": 3}),
+        ("Phi3ForCausalLM", {"sliding_window": 3}),
+        ("Gemma3ForCausalLM", {"sliding_window": 3, "layer_types": ["sliding_attention", "full_attention"]}),
+        ("Qwen3ForCausalLM", {"sliding_window": 3, "use_sliding_window": True, "max_window_layers": 1}),
+        ("LlamaForCausalLM", {"sliding_window": 3}),  # It has no windows, whatever its file says.
+        ("ModernBertForMaskedLM", {"local_attention": 4, "cls_token_id": 1, "sep_token_id": 2}),
+    ],
+)
+def test_a_given_mask_keeps_the_models_sliding_windows(tmp_path, class_name, settings):
+    original = tiny(class_name, num_key_value_heads=2, head_dim=8, **settings)
+    training, _ = planned(tmp_path, save(tmp_path / "start", original))
+    everything, tokens = torch.ones(1, 12, 12, dtype=torch.bool), torch.arange(5, 17)[None]
+    mask = training.build([0]).explicit_mask(everything.tril() if training.model.is_decoder else everything)
+    torch.testing.assert_close(original(tokens, attention_mask=mask).logits, original(tokens).logits)
 
 
 def test_the_floor_is_the_checkpoint_as_it_was_pretrained(tmp_path, starts):
@@ -173,7 +195,7 @@ def test_a_run_is_reproduced_exactly_until_its_start_changes(tmp_path, capsys, q
     assert "fingerprint differs" in capsys.readouterr().err
 
 
-def test_check_estimates_time_and_memory_without_torch(tmp_path, starts):
+def test_check_estimates_memory_without_torch(tmp_path, starts):
     code = "import sys; from audit.cli import app; app(sys.argv[1:], standalone_mode=False)"
     code += "; assert 'torch' not in sys.modules"
     done = python(code, "check", card(tmp_path, starts["llama"], lab__updates=None, lab__learning_rate=None))

@@ -1,121 +1,112 @@
-"""What a checkpoint's config.json says of it. `audit check` and `audit run` both take its kind from here."""
+"""What a checkpoint's configuration says of it, as read by the configuration's own class in transformers."""
 
-import json
+import sys
 from dataclasses import dataclass
-from importlib.util import find_spec
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+from joblib.externals.loky import ProcessPoolExecutor
+
 from audit.support.errors import InputError
+from audit.support.wording import shorten
 
 Family = Literal["causal", "masked", "seq2seq"]
 """`masked` is any encoder that reads both ways, whatever it was trained to predict."""
 
-# Encoders, besides every type with `bert` in its name. The type decides only where the class has no telling head.
-_ENCODERS = {
-    "big_bird", "canine", "data2vec-text", "electra", "ernie", "esm", "fnet", "funnel", "gte", "jina_embeddings_v3",
-    "layoutlm", "longformer", "luke", "mpnet", "mra", "nystromformer", "roformer", "xlm", "xmod", "yoso",
-}  # fmt: skip
 _POSITIONS_FROM_TWO = {"camembert", "data2vec-text", "esm", "mpnet", "roberta", "xlm-roberta"}
 _DISCRIMINATORS = {"electra", "funnel"}  # Their pretraining head says yes or no, and names no token.
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        values = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(f"this model's {path.name} cannot be read ({type(error).__name__}). Save it again.") from error
-    if not isinstance(values, dict):
-        raise InputError(f"this model's {path.name} holds no settings. Save it again.")
-    return values
+_CHANGES_LOGITS = ("final_logit_softcapping", "logits_soft_cap", "logit_scale", "logits_scaling")
 
 
 @dataclass(frozen=True)
 class Architecture:
-    settings: dict[str, Any]
-
-    @classmethod
-    def read(cls, folder: Path) -> "Architecture":
-        architecture = cls(read_json(folder / "config.json"))
-        if not architecture.model_type:
-            raise InputError("this model's config.json has no model_type. Give a folder that save_pretrained wrote.")
-        if "auto_map" in architecture.settings and not _in_transformers(architecture.model_type):
-            raise InputError("this model needs code of its own, which is never run. Use one that transformers has.")
-        return architecture
-
-    @property
-    def model_type(self) -> str:
-        return str(self.settings.get("model_type") or "")
-
-    @property
-    def family(self) -> Family:
-        if self.is_encoder_half or self._is_class("ForMaskedLM", "ForPreTraining"):
-            return "masked"
-        if self.settings.get("is_encoder_decoder"):
-            return "seq2seq"
-        if self._is_class("WithLMHeadModel"):  # XLM's one class serves both ways of reading.
-            return "causal" if self.settings.get("causal") else "masked"
-        if self._is_class("ForCausalLM", "LMHeadModel") or self.settings.get("is_decoder"):
-            return "causal"
-        return "masked" if "bert" in self.model_type or self.model_type in _ENCODERS else "causal"
-
-    @property
-    def is_encoder_half(self) -> bool:
-        """Whether it is the encoder of an encoder-decoder, saved alone."""
-        return self._is_class("EncoderModel")
-
-    @property
-    def has_head(self) -> bool:
-        """Whether it was saved with the weights that predict tokens. Loading it tells for certain."""
-        if self._is_class("ForPreTraining"):
-            return self.model_type not in _DISCRIMINATORS
-        if self._is_class("ForMaskedLM", "ForCausalLM", "LMHeadModel", "ForConditionalGeneration"):
-            return True
-        if not self.settings.get("architectures"):
-            return True
-        return self.family != "masked" and self.ties_embeddings
-
-    @property
-    def ties_embeddings(self) -> bool:
-        return bool(self.settings.get("tie_word_embeddings", True))
-
-    @property
-    def layers(self) -> int | None:
-        return self.number("num_hidden_layers", "n_layer", "n_layers", "num_layers", "encoder_layers")
-
-    @property
-    def width(self) -> int | None:
-        return self.number("hidden_size", "n_embd", "dim", "d_model", "emb_dim")
-
-    @property
-    def heads(self) -> int | None:
-        return self.number("num_attention_heads", "n_head", "n_heads", "num_heads")
-
-    @property
-    def positions(self) -> int | None:
-        stated = self.number("max_position_embeddings", "n_positions", "max_seq_len")
-        return stated - 2 if stated and self.model_type in _POSITIONS_FROM_TWO else stated
-
-    @property
-    def embeddings(self) -> int | None:
-        """How many tokens the model has a vector for. Its tokenizer may know more."""
-        return self.number("vocab_size")
-
-    def number(self, *names: str) -> int | None:
-        return next(iter(self.numbers(*names)), None)
-
-    def numbers(self, *names: str) -> list[int]:
-        """The whole numbers under any of these names, here or in the section for the text model."""
-        sections = [self.settings, *(self.settings.get(name) for name in ("text_config", "decoder"))]
-        values = [section.get(name) for section in sections if isinstance(section, dict) for name in names]
-        listed = [item for value in values for item in (value if isinstance(value, list) else [value])]
-        return [item for item in listed if isinstance(item, int) and item >= 0]
-
-    def _is_class(self, *endings: str) -> bool:
-        return any(str(name).endswith(endings) for name in self.settings.get("architectures") or [])
+    model_type: str
+    family: Family
+    is_encoder_half: bool
+    """Whether it is the encoder of an encoder-decoder, saved alone."""
+    has_head: bool
+    """Whether it was saved with the weights that predict tokens. Loading it tells for certain."""
+    ties_embeddings: bool
+    layers: int | None
+    width: int | None
+    heads: int | None
+    positions: int | None
+    embeddings: int | None
+    """How many tokens the model has a vector for. Its tokenizer may know more."""
+    token_ids: dict[str, list[int]]
+    """By role, such as `eos`."""
+    is_quantised: bool
+    is_multimodal: bool
+    rescales_logits: bool
 
 
-def _in_transformers(model_type: str) -> bool:
-    """Looked up among its files, since importing it would import torch."""
-    spec = find_spec("transformers")
-    return bool(spec and spec.origin and (Path(spec.origin).parent / "models" / model_type.replace("-", "_")).is_dir())
+def read_architecture(folder: Path) -> Architecture:
+    return _without_torch().submit(_read, folder.absolute()).result()
+
+
+@cache
+def _without_torch() -> ProcessPoolExecutor:
+    """A process that cannot import torch. transformers would, which takes seconds, and `audit check` must not."""
+    return ProcessPoolExecutor(1, timeout=60, initializer=_hide_torch, env={"TRANSFORMERS_VERBOSITY": "error"})
+
+
+def _hide_torch() -> None:
+    sys.modules["torch"] = None  # type: ignore[assignment]
+
+
+def _read(folder: Path) -> Architecture:
+    from transformers import AutoConfig
+
+    try:
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    except Exception as error:  # The library raises many kinds.
+        raise InputError(
+            f"this model's config.json cannot be read ({shorten(error, 160)}). "
+            "Use a model that your transformers knows: code of its own is never run."
+        ) from None
+    text = config if config.is_encoder_decoder else config.get_text_config()
+    family, positions = _family(config), getattr(text, "max_position_embeddings", None)
+    ties_embeddings = bool(getattr(text, "tie_word_embeddings", False))
+    token_ids = {role: getattr(text, f"{role}_token_id", None) for role in ("bos", "eos", "mask", "pad")}
+    return Architecture(
+        model_type=config.model_type,
+        family=family,
+        is_encoder_half=_is_class(config, "EncoderModel"),
+        has_head=_names_a_head(config) or (family != "masked" and ties_embeddings),
+        ties_embeddings=ties_embeddings,
+        layers=getattr(text, "num_hidden_layers", None),
+        width=getattr(text, "hidden_size", None),
+        heads=getattr(text, "num_attention_heads", None),
+        positions=positions - 2 * (config.model_type in _POSITIONS_FROM_TWO) if positions and positions > 0 else None,
+        embeddings=getattr(text, "vocab_size", None),
+        token_ids={role: [ids] if isinstance(ids, int) else list(ids or []) for role, ids in token_ids.items()},
+        is_quantised=bool(getattr(config, "quantization_config", None)),
+        is_multimodal=text is not config,
+        rescales_logits=any(getattr(text, name, None) not in (None, 1) for name in _CHANGES_LOGITS),
+    )
+
+
+def _family(config: Any) -> Family:
+    from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES as MASKED_TYPES
+
+    if _is_class(config, "EncoderModel", "ForMaskedLM", "ForPreTraining"):
+        return "masked"
+    if config.is_encoder_decoder:
+        return "seq2seq"
+    if _is_class(config, "WithLMHeadModel"):  # XLM's one class serves both ways of reading.
+        return "causal" if config.causal else "masked"
+    if _is_class(config, "ForCausalLM", "LMHeadModel") or getattr(config, "is_decoder", False):
+        return "causal"
+    return "masked" if config.model_type in {*MASKED_TYPES, "canine"} else "causal"
+
+
+def _names_a_head(config: Any) -> bool:
+    if _is_class(config, "ForPreTraining"):
+        return config.model_type not in _DISCRIMINATORS
+    heads = ("ForMaskedLM", "ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
+    return _is_class(config, *heads) or not config.architectures
+
+
+def _is_class(config: Any, *endings: str) -> bool:
+    return any(name.endswith(endings) for name in config.architectures or [])

@@ -11,7 +11,7 @@ from typing import Any
 
 from audit.data.subwords import Subwords
 from audit.models.huggingface import tokenizer
-from audit.models.huggingface.architecture import Architecture, Family
+from audit.models.huggingface.architecture import Architecture, Family, read_architecture
 from audit.models.huggingface.loading import load_model
 from audit.models.huggingface.location import Location
 from audit.models.huggingface.tokenizer import CheckpointTokenizer
@@ -52,15 +52,13 @@ def blamed_on(key: Key) -> Iterator[None]:
 class Checkpoint:
     location: Location
     key: Key
-    folder: Path
     architecture: Architecture
 
     @classmethod
     def open(cls, name: str, key: Key, base: Path = Path()) -> "Checkpoint":
         with blamed_on(key):
             location = Location.find(name, base)
-            folder = location.folder()
-            return cls(location, key, folder, Architecture.read(folder))
+            return cls(location, key, read_architecture(location.folder))
 
     @property
     def family(self) -> Family:
@@ -69,12 +67,12 @@ class Checkpoint:
     @property
     def has_tokenizer_file(self) -> bool:
         """Whether `tokenizer` can be read without torch."""
-        return (self.folder / tokenizer.FILE).is_file()
+        return (self.location.folder / tokenizer.FILE).is_file()
 
     @cached_property
     def tokenizer(self) -> CheckpointTokenizer:
         with blamed_on(self.key):
-            return CheckpointTokenizer.read(self.folder, self.architecture)
+            return CheckpointTokenizer.read(self.location, self.architecture)
 
     @property
     def longest(self) -> int:
@@ -111,7 +109,7 @@ class Checkpoint:
 
     def model(self, device: str) -> Any:
         with blamed_on(self.key):
-            return load_model(self.location.folder_with_weights()).to(device)
+            return load_model(self.location, self.architecture).to(device)
 
     def refusal(self, message: str) -> InputError:
         return InputError(Problem(message, key=self.key))

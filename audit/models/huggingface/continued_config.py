@@ -12,6 +12,7 @@ from typing import ClassVar, Self
 from audit.data.arrays import Array
 from audit.data.readings import LEFT_TO_RIGHT_READINGS, MASK_READINGS, Reading
 from audit.data.subwords import Subwords
+from audit.models.huggingface.architecture import Architecture
 from audit.models.huggingface.checkpoint import Checkpoint, blamed_on
 from audit.models.huggingface.location import Location
 from audit.models.huggingface.renumbering import Renumbering
@@ -26,7 +27,6 @@ TAKES_ANY_MASK = frozenset(
 )  # fmt: skip
 """Model types that follow a mask of who attends to whom. Others may build their direction of reading in."""
 _BOTH_WAYS_READINGS = (*MASK_READINGS, "detect", "embedding")
-_CHANGES_LOGITS = ("final_logit_softcapping", "logits_soft_cap", "logit_scale", "logits_scaling")
 
 _INPUT_TABLE = re.compile(r"(embed_tokens|embed_in|wte|word_embeddings|tok_embeddings|embeddings?)\.weight$")
 _OUTPUT_LAYER = re.compile(r"(lm_head|embed_out|decoder|vocab_projector)\.(weight|bias)$|predictions\.bias$")
@@ -44,6 +44,7 @@ class PretrainedConfig(ModelConfig):
 
     location: Location = field(compare=False)
     """A folder may move: it is known by its `content`."""
+    architecture: Architecture = field(compare=False)
     content: str
     library: str
     """The version of transformers."""
@@ -88,6 +89,7 @@ class PretrainedConfig(ModelConfig):
             vocabulary=vocabulary.size,
             width=width,
             location=checkpoint.location,
+            architecture=architecture,
             content=checkpoint.location.fingerprint(),
             library=version("transformers"),
             model_type=architecture.model_type,
@@ -95,7 +97,7 @@ class PretrainedConfig(ModelConfig):
             layers=layers,
             heads=heads or 1,
             embedding_width=embedding_width,
-            token_tables=2 if has_own_output and not architecture.settings.get("tie_word_embeddings") else 1,
+            token_tables=2 if has_own_output and not architecture.ties_embeddings else 1,
             other_parameters=sum(map(math.prod, others.values())) + (vocabulary.size if has_output_bias else 0),
             block_parameters=_block_parameters(others, layers),
             positions=architecture.positions if any(map(_POSITION_TABLE.search, shapes)) else None,
@@ -139,19 +141,18 @@ class PretrainedConfig(ModelConfig):
 
 def why_not_continued(checkpoint: Checkpoint) -> str | None:
     """What rules a checkpoint out whatever the objective."""
-    settings = checkpoint.architecture.settings
     if checkpoint.family == "seq2seq":
         return "an encoder-decoder cannot be continued. Start from a causal or a masked model."
     if not checkpoint.architecture.has_head:
         return "this model was saved without a language-model head. Start from one that has its head."
     if not checkpoint.has_tokenizer_file:
         return "this model has no tokenizer.json. Load its tokenizer with transformers, and save it beside the model."
-    if settings.get("quantization_config"):
+    if checkpoint.architecture.is_quantised:
         return "quantised weights cannot be trained. Start from the model in full precision."
-    if "text_config" in settings:
+    if checkpoint.architecture.is_multimodal:
         return "this model also reads other things than text. Start from a language model."
-    if changing := [name for name in _CHANGES_LOGITS if settings.get(name) not in (None, 1)]:
-        return f"this model rescales its output ({changing[0]}), which the lab's losses do not. Use another."
+    if checkpoint.architecture.rescales_logits:
+        return "this model rescales its output, which the lab's losses do not. Use another."
     return None
 
 

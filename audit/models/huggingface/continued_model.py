@@ -20,6 +20,7 @@ from audit.models.weights import Weight, initial_weights
 from audit.support.errors import InputError, RunError
 
 BARRED = -1e4  # A logit that leaves no probability. Minus infinity would turn a loss of weight zero into NaN.
+ALL_LAYERS_SLIDE = ("mistral", "phi3", "starcoder2")  # where their configuration has a window
 TRIAL_TOKENS = 6
 TOLERANCE = 1e-2  # of a log-probability
 
@@ -47,7 +48,8 @@ class ContinuedModel(Model):
             super().__init__(config, weights | initial_weights(heads, [seed], device))
             self._barred_in_training = self._barring(config.renumbering.never_predicted)
             self._barred_in_probes = self._barring(config.renumbering.never_predicted + config.renumbering.markers)
-            self._check_against_the_library(trial, expected)
+            with torch.no_grad():
+                self._check_against_the_library(trial, expected)
 
     def embed(self, inputs: torch.Tensor) -> torch.Tensor:
         return torch.func.functional_call(self._embedding, {"weight": self.weights["embeddings"].squeeze(0)}, (inputs,))
@@ -104,7 +106,7 @@ class ContinuedModel(Model):
             inputs["position_ids"] = torch.arange(length, device=self.device)[None]
         return torch.func.functional_call(self._body, self._weights_of("body"), kwargs=inputs | options)
 
-    def _attention_mask(self, batch: DeviceBatch) -> torch.Tensor | None:
+    def _attention_mask(self, batch: DeviceBatch) -> Any:
         """A model that reads as it was pretrained makes its own mask. Any other is given as [B, 1, T, T]."""
         real = batch.real[0]
         rows, length = real.shape
@@ -115,9 +117,26 @@ class ContinuedModel(Model):
             return None if self.config.is_decoder else real.long()  # Padding comes last, where no decoder sees it.
         if self.config.model_type not in TAKES_ANY_MASK:
             raise InputError(f"a {self.config.model_type} model cannot read rows as an arm's objective lays them out.")
-        return torch.where(visible, 0.0, torch.finfo(torch.float32).min).expand(rows, -1, -1)[:, None]
+        return self.explicit_mask(visible.expand(rows, -1, -1))
 
-    @torch.no_grad()
+    def explicit_mask(self, visible: torch.Tensor) -> Any:
+        """The library takes a given mask as it is, so the model's sliding windows must be drawn into it here."""
+
+        def added_to_scores(allowed: torch.Tensor) -> torch.Tensor:
+            return torch.where(allowed, 0.0, torch.finfo(torch.float32).min)[:, None]
+
+        settings = self._body.config
+        some_layers_slide = "sliding_attention" in (getattr(settings, "layer_types", None) or ())
+        if not (some_layers_slide or (self.config.model_type in ALL_LAYERS_SLIDE and settings.sliding_window)):
+            return added_to_scores(visible)
+        position = torch.arange(visible.shape[-1], device=self.device)
+        # A decoder's window counts the token itself, and an encoder's counts the tokens on each side of it.
+        near = (position[:, None] - position).abs() <= settings.sliding_window - self.config.is_decoder
+        sliding = added_to_scores(visible & near)
+        return (
+            {"full_attention": added_to_scores(visible), "sliding_attention": sliding} if some_layers_slide else sliding
+        )
+
     def _check_against_the_library(self, tokens: torch.Tensor, expected: torch.Tensor) -> None:
         """Architectures differ in ways that no configuration shows, and change between releases of the library."""
         config, length = self.config, tokens.shape[1]
@@ -147,7 +166,7 @@ def _load(config: ContinuedConfig) -> Any:
             f"the folder '{location.name}' has changed since the run began, or is missing on this machine. "
             "On a cluster, put it at the same path on every node."
         )
-    loaded = load_model(location.folder_with_weights())
+    loaded = load_model(location, config.architecture)
     loaded.config.use_cache = False
     return loaded
 

@@ -12,11 +12,10 @@ from torch import Tensor
 from audit.data.arrays import NONE, Array, front, up_to_last
 from audit.data.corpus import Examples
 from audit.data.subwords import Subwords
-from audit.models.accounting import TRAINING_PASSES
 from audit.models.chunks import by_length, one_by_one
 from audit.models.fine_tuning import BATCH, fine_tune
 from audit.models.huggingface.checkpoint import Asked, Checkpoint
-from audit.models.interface import mean_where
+from audit.models.interface import TRAINING_PASSES, mean_where
 from audit.support import fingerprint
 
 TOKENS_A_PASS = 768

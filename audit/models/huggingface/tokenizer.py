@@ -11,7 +11,8 @@ from typing import Any
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 
-from audit.models.huggingface.architecture import Architecture, read_json
+from audit.models.huggingface.architecture import Architecture
+from audit.models.huggingface.location import Location
 from audit.support.errors import InputError
 
 FILE = "tokenizer.json"
@@ -40,13 +41,13 @@ class CheckpointTokenizer:
     """T5's first two, or none."""
 
     @classmethod
-    def read(cls, folder: Path, architecture: Architecture) -> "CheckpointTokenizer":
+    def read(cls, location: Location, architecture: Architecture) -> "CheckpointTokenizer":
         """Only a checkpoint without a tokenizer.json needs transformers, and so torch."""
-        limit = architecture.embeddings
+        limit, folder = architecture.embeddings, location.folder
         if (folder / FILE).is_file():
-            saved, named = read_json(folder / FILE), _named_tokens(folder)
+            saved, named = _read_json(folder / FILE), _named_tokens(folder)
         else:
-            saved, named = _converted(folder)
+            saved, named = _converted(location)
         backend = _without_unembedded_tokens(saved, limit)
         marked = {token.content for token in backend.get_added_tokens_decoder().values() if token.special}
 
@@ -58,7 +59,7 @@ class CheckpointTokenizer:
 
         def special(role: str) -> list[int]:
             usual = [spelling for spelling in _USUAL_SPELLINGS[role] if spelling in marked]
-            stated = embedded(*architecture.numbers(f"{role}_token_id"))
+            stated = embedded(*architecture.token_ids[role])
             # A configuration's numbers may be its class's defaults, so only those of special tokens are believed.
             stated = [number for number in stated if backend.id_to_token(number) in marked]
             named_here = spelled(named.get(f"{role}_token"))
@@ -95,23 +96,32 @@ class CheckpointTokenizer:
         return Tokenizer.from_str(self.backend.to_str())
 
 
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(f"this model's {path.name} cannot be read ({type(error).__name__}). Save it again.") from error
+
+
 def _named_tokens(folder: Path) -> dict[str, str]:
     named = {}
     for path in (folder / "special_tokens_map.json", folder / "tokenizer_config.json"):
-        for role, token in (read_json(path) if path.is_file() else {}).items():
+        for role, token in (_read_json(path) if path.is_file() else {}).items():
             spelling = token.get("content") if isinstance(token, dict) else token
             if role.endswith("_token") and isinstance(spelling, str):
                 named[role] = spelling
     return named
 
 
-def _converted(folder: Path) -> tuple[dict[str, Any], dict[str, str]]:
+def _converted(location: Location) -> tuple[dict[str, Any], dict[str, str]]:
     """What a tokenizer.json would hold for an older vocabulary file, and the special tokens."""
     import transformers
 
     missing = InputError(f"this model has no {FILE}. Save its tokenizer beside it.")
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            location.source, revision=location.commit, trust_remote_code=False
+        )
     except Exception as error:  # The library raises many kinds.
         raise missing from error
     if not hasattr(tokenizer, "backend_tokenizer") or len(tokenizer) <= len(tokenizer.all_special_ids):
