@@ -1,8 +1,9 @@
 """The card's `lab.data`: what the arms train on."""
 
+import codecs
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from audit.card.fields import AS_KEYWORD, AS_NUMBER, Keyword, Section, SeedNumber, Text
 from audit.support import limits
@@ -23,6 +24,17 @@ def _data_files(value: Any) -> Any:
 
 DataFiles = Annotated[Text | list[Text], BeforeValidator(_data_files)]
 """Where a card names data: a file, a folder, a glob, or a list of them."""
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a\n".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"'{name:.40}' is no text encoding. Name one such as cp1252, utf-16 or shift_jis.") from None
+    return codecs.lookup(name).name
+
+
+Encoding = Annotated[Text, AfterValidator(_known_encoding)]
 
 
 def names_in(files: DataFiles | None) -> list[str]:
@@ -49,6 +61,7 @@ class Data(Section):
     columns: dict[Keyword, Text] = Field(
         {}, description="The file's own names for columns, as in {label: category} or {text: meta.body}."
     )
+    encoding: Encoding = Field("utf-8", description="The encoding of the text files, such as cp1252 or utf-16.")
     test_share: Annotated[float, Field(gt=0, lt=1), AS_NUMBER] = Field(0.2, description="The share held out.")
     split_seed: SeedNumber = Field(0, description="Seed of the automatic split, and of the sample.")
     sample: bool = Field(True, description="Sample the data down to what the budget can use.")

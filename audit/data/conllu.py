@@ -12,7 +12,7 @@ _TAG_FIELDS = {"upos": 3, "xpos": 4, "deprel": 7}
 _UNSPECIFIED = ("_", "")
 
 
-def tagged_sentences(path: Path, columns: Mapping[str, str]) -> Iterator[Passage]:
+def tagged_sentences(path: Path, columns: Mapping[str, str], encoding: str) -> Iterator[Passage]:
     """A word whose tag is left unspecified stays in its sentence, with the tag None."""
     field = columns.get("tag", "upos").lower()
     if field not in _TAG_FIELDS:
@@ -20,7 +20,7 @@ def tagged_sentences(path: Path, columns: Mapping[str, str]) -> Iterator[Passage
         raise InputError(Problem(message, key=("lab", "data", "columns", "tag")))
     filled: set[str] = set()
     is_empty = True
-    for words in _sentences(path):
+    for words in _sentences(path, encoding):
         is_empty = False
         filled |= {name for name, at in _TAG_FIELDS.items() if any(word[at] not in _UNSPECIFIED for word in words)}
         tags = [word[_TAG_FIELDS[field]] for word in words]
@@ -31,10 +31,10 @@ def tagged_sentences(path: Path, columns: Mapping[str, str]) -> Iterator[Passage
         raise InputError(Problem(f"no word has a tag in the column {field.upper()}: all are '_'. {fix}", path, 1))
 
 
-def _sentences(path: Path) -> Iterator[list[list[str]]]:
+def _sentences(path: Path, encoding: str) -> Iterator[list[list[str]]]:
     words: list[list[str]] = []
     problems = Problems()
-    for number, line in enumerate(lines(path), 1):
+    for number, line in enumerate(lines(path, encoding), 1):
         line = line.removeprefix("\ufeff").strip()  # Joined files keep their byte-order marks.
         cells = [cell.strip() for cell in line.split("\t")]
         if not line or line.startswith("#") or re.fullmatch(r"\d+[-.]\d+", cells[0]):

@@ -104,7 +104,7 @@ class _Stream:
             if found in TABLES:
                 texts: Iterable[Iterator[str]] = (iter([row["text"]]) for row in self._rows(path))
             else:
-                texts = [_file_text(path)]
+                texts = [_file_text(path, self.files.encoding)]
             for text in texts:
                 if first := next(text, ""):
                     yield Document(self._lot_of(first), chain([first], text))
@@ -120,17 +120,17 @@ class _Stream:
                 yield Document(self._lot_of(part), [part])
 
     def _rows(self, path: Path) -> TableReader:
-        return TableReader(path, ["text"], names=self.columns)
+        return TableReader(path, ["text"], names=self.columns, encoding=self.files.encoding)
 
     def _lot_of(self, text: str) -> int:
         return lot(self.seed, text[:NAMING_CHARACTERS].encode().lower().translate(None, b" \t\n"))
 
 
-def _file_text(path: Path) -> Iterator[str]:
+def _file_text(path: Path, encoding: str) -> Iterator[str]:
     """The same text that a table would give for this file's content in a cell."""
     waiting = ""
     is_first = True
-    for block in blocks(path):
+    for block in blocks(path, encoding):
         block = unicodedata.normalize("NFC", block)
         core = block.rstrip()
         if core:

@@ -64,7 +64,8 @@ def read_fact_rows(files: FileSet, columns: Mapping[str, str]) -> tuple[dict[Fac
     relation, and a blank in it means that there is no such fact.
     """
     required = ("subject", "object") if "object" in columns else COLUMNS
-    table, notes = read_tables(files.paths, required, ["relation", *["weight"] * ("weight" in columns)], columns), []
+    optional = ["relation", "weight"] if "weight" in columns else ["relation"]
+    table, notes = read_tables(files.paths, required, optional, columns, files.encoding), []
     if "relation" not in table.columns:
         filled = [
             Row(row.line, row.cells | {"relation": columns["object"]}, row.path) for row in table.rows if row["object"]

@@ -9,7 +9,7 @@ from pathlib import Path
 from audit.support import cache, fingerprint, limits
 from audit.support.errors import InputError, Key, Problem, closest
 
-_NEVER_DATA = {"__pycache__", "__MACOSX", "Thumbs.db", "desktop.ini", "_SUCCESS", "_metadata", "_common_metadata"}
+_NEVER_DATA = {"__pycache__", "__MACOSX", "Thumbs.db", "desktop.ini", "_SUCCESS", "_temporary"}
 _WORTH_REMEMBERING = 20_000_000  # bytes; fewer are hashed faster than anyone would notice
 _SETTLED_NS = 2_000_000_000  # Some file systems keep times to two seconds, so a newer file may change unnoticed.
 
@@ -100,7 +100,7 @@ def size_of(paths: Sequence[Path]) -> int:
 
 
 def fingerprint_at(path: Path) -> str:
-    """Of the names and contents of the files that a name stands for, wherever their folder lies.
+    """A fingerprint of the names and contents of the files that a name stands for, wherever their folder lies.
 
     Hashing gigabytes takes seconds, so the result is kept until a file's size or times change.
     """

@@ -68,7 +68,7 @@ def _upright(image: Image.Image) -> Image.Image:
 
 def _table(files: FileSet, data: Data) -> Table:
     optional = ["label", *["weight"] * ("weight" in data.columns)]
-    table = read_tables(files.paths, REQUIRED["images"], optional, data.columns)
+    table = read_tables(files.paths, REQUIRED["images"], optional, data.columns, files.encoding)
     table.require(*table.columns)
     return table
 

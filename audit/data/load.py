@@ -17,7 +17,6 @@ from audit.data.text_corpus import text_corpus
 from audit.data.worlds import WORLDS, World
 from audit.support.errors import InputError, Key, Problem, Problems, suggest
 
-__all__ = ["check_data", "data_kind", "data_places", "load_corpora", "missing_file", "world_of"]
 KEY = ("lab", "data")
 _COLUMNS = {
     "facts": (*facts.COLUMNS, "weight"),
@@ -66,7 +65,9 @@ def check_data(data: Data, folder: Path, own_tests: Mapping[str, DataFiles] | No
             problems.add("a built-in world has its own test items. Remove this, or name files in lab.data.", *key)
         else:
             problems += (missing_file if key == (*KEY, "tokenizer") else missing_data)(folder, name, key)
-    usable = {"world", "settings", "split_seed"} if kind is None else {kind, "test", "columns", *_SETTINGS[kind]}
+    usable = (
+        {"world", "settings", "split_seed"} if kind is None else {kind, "test", "columns", "encoding", *_SETTINGS[kind]}
+    )
     for name in sorted(data.model_dump(exclude_defaults=True).keys() - usable):
         problems.add(f"this has no effect on {kind or 'built-in'} data. Remove it.", *KEY, name)
     for name in data.columns:

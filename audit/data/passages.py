@@ -49,7 +49,7 @@ def _sampled_table(
 ) -> tuple[Table, Sample[Row]]:
     required, optional = REQUIRED[kind], ["weight"] if "weight" in names else []
     sample = Sample[Row](most)
-    for row in _rows([TableReader(path, required, optional, names) for path in files.paths]):
+    for row in _rows([TableReader(path, required, optional, names, encoding=files.encoding) for path in files.paths]):
         content = "\n".join(row[column] for column in required).encode()
         sample.offer(row, lot(seed, content), len(content), rows=1 + len(content) // LONG_ROW_BYTES)
     table = Table(files.place, [*required, *optional], sample.items)
@@ -71,7 +71,7 @@ def _rows(readers: list[TableReader]) -> Iterator[Row]:
 def _tagged(files: FileSet, data: Data, most: int | None) -> Items:
     sample = Sample[Passage](most)
     for path in files.paths:
-        for passage in tagged_sentences(path, data.columns):
+        for passage in tagged_sentences(path, data.columns, files.encoding):
             content = passage.text.encode()
             sample.offer(passage, lot(data.split_seed, content, repr(passage.tags)), len(content))
     return Items(sample.items, sample.amount)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from audit.card.data import Data, DataFiles, names_in
-from audit.data.file_set import FileSet, find_files, has_columns
+from audit.data.file_set import FileSet, Layout, find_files
 from audit.data.files import files_at, size_of
 from audit.data.sampling import too_much_to_use_whole
 from audit.support import limits
@@ -76,14 +76,15 @@ class DataFileSets:
 
 def find_data(data: Data, folder: Path, reading: DataUse) -> DataFileSets:
     kind = data.file_kind or ""
+    layout = Layout(REQUIRED[kind], data.columns, data.encoding)
 
     def tests(names: DataFiles) -> FileSet:
         places = [folder / name for name in names_in(names)]
-        if kind == "text" and holds_pairs([path for place in places for path in files_at(place)]):
-            return find_files(places, "pairs", REQUIRED["pairs"], {}, "test")
-        return find_files(places, kind, REQUIRED[kind], data.columns, "test")
+        if kind == "text" and holds_pairs([path for place in places for path in files_at(place)], data.encoding):
+            return find_files(places, "pairs", Layout(REQUIRED["pairs"], {}, data.encoding), "test")
+        return find_files(places, kind, layout, "test")
 
-    train = find_files([folder / name for name in names_in(getattr(data, kind))], kind, REQUIRED[kind], data.columns)
+    train = find_files([folder / name for name in names_in(getattr(data, kind))], kind, layout)
     test = tests(data.test) if data.test else None
     own_tests = {measure: tests(names) for measure, names in reading.own_tests.items()}
     train = train.without([*filter(None, [test]), *own_tests.values()])
@@ -93,6 +94,6 @@ def find_data(data: Data, folder: Path, reading: DataUse) -> DataFileSets:
     return found
 
 
-def holds_pairs(paths: Sequence[Path]) -> bool:
+def holds_pairs(paths: Sequence[Path], encoding: str) -> bool:
     """A model that trains on running text may be tested on prompts and completions."""
-    return any(has_columns(path, REQUIRED["pairs"], {}) for path in paths[:3])
+    return any(map(Layout(REQUIRED["pairs"], {}, encoding).fits, paths[:3]))

@@ -36,7 +36,7 @@ class RunningText:
 
     def test_items(self, files: FileSet, kept_from_training: bool) -> list[Passage]:
         """Call this before `split`."""
-        if holds_pairs(files.paths):
+        if holds_pairs(files.paths, files.encoding):
             return read_prompts(files, self.data, self.files.most_test_rows)
         sections = sample_documents(files, self.data, 0, self.files.most_test_rows, None).train.items
         if kept_from_training:

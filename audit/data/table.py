@@ -16,7 +16,7 @@ from audit.data.formats.json_records import json_records
 from audit.data.formats.nested import ABSENT, caseless, chat_text, dotted_names, field_of, fold
 from audit.support import limits
 from audit.support.errors import MOST_SHOWN, InputError, Problem, Problems, suggest
-from audit.support.textfile import check_size, plain_spaces
+from audit.support.textfile import UTF_8, check_size, plain_spaces
 
 __all__ = ["Row", "Table", "TableReader", "fold", "read_table", "read_tables", "trimmed"]
 _RUNNING_TEXT = ("text", "prompt", "completion")
@@ -69,13 +69,14 @@ def read_table(
     optional: Sequence[str] = (),
     names: Mapping[str, str] | None = None,
     others: bool = False,
+    encoding: str = UTF_8,
 ) -> Table:
     """The named columns. `names` gives the file's own name for a column, and makes an optional one required.
 
     With `others`, the remaining columns follow under their own names, and a nested value in them comes as JSON.
     """
     check_size(path, limits.DATA_BYTES)
-    reader = TableReader(path, required, optional, names, others)
+    reader = TableReader(path, required, optional, names, others, encoding)
     rows = list(reader)
     if not rows:
         raise reader.no_rows()
@@ -84,10 +85,10 @@ def read_table(
 
 
 def read_tables(
-    paths: Sequence[Path], required: Sequence[str], optional: Sequence[str], names: Mapping[str, str]
+    paths: Sequence[Path], required: Sequence[str], optional: Sequence[str], names: Mapping[str, str], encoding: str
 ) -> Table:
     """Several files as one table. An optional column is in all of them or in none."""
-    tables = [read_table(path, required, optional, names) for path in paths]
+    tables = [read_table(path, required, optional, names, encoding=encoding) for path in paths]
     widest = max(tables, key=lambda table: len(table.columns))
     for table in tables:
         if lacking := [column for column in widest.columns if column not in table.columns]:
@@ -114,10 +115,12 @@ class TableReader:
         optional: Sequence[str] = (),
         names: Mapping[str, str] | None = None,
         others: bool = False,
+        encoding: str = UTF_8,
     ) -> None:
         names = names or {}
         self.path = path
         self.others = others
+        self.encoding = encoding
         self.wanted = {column: names.get(column, column) for column in (*required, *optional)}
         self.needed = [name for column, name in self.wanted.items() if column in required or column in names]
         self.columns: list[str] = []
@@ -135,9 +138,9 @@ class TableReader:
         return InputError(Problem(f"the file is empty. It needs the columns {', '.join(self.needed)}.", self.path, 1))
 
     def _rows(self) -> Iterator[Row]:
-        found = format_of(self.path)
+        found = format_of(self.path, self.encoding)
         if found is Format.JSON:
-            return self._from_records(self._unwrapped(json_records(self.path)))
+            return self._from_records(self._unwrapped(json_records(self.path, self.encoding)))
         if found in (Format.PARQUET, Format.ARROW):
             from audit.data.formats.arrow import arrow_records, parquet_records
 
@@ -147,7 +150,7 @@ class TableReader:
             from audit.data.formats.workbook import workbook_rows
 
             return self._from_grid(workbook_rows(self.path, self._likeness))
-        return self._from_grid(delimited_rows(self.path, self._likeness))
+        return self._from_grid(delimited_rows(self.path, self._likeness, self.encoding))
 
     def _unwrapped(self, records: Iterator[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, dict[str, Any]]]:
         """A file that is one object around one list, such as {"data": [...]}, holds the records of that list."""

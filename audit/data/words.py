@@ -23,7 +23,7 @@ LONGEST_MEAN_WORD = 20  # characters; beyond it, a corpus is not words between s
 
 @cache
 def _classes() -> Array:
-    """Of every code point."""
+    """The class of every code point."""
     table = np.full(0x110000, _OTHER, np.uint8)
     for first, last in _UNSPACED_SCRIPTS:
         table[first : last + 1] = _UNSPACED

@@ -1,23 +1,45 @@
-"""A user's file as text."""
+"""A user's file as text: in UTF-8, or in the encoding that the card names. Nothing is guessed."""
 
+import bz2
 import codecs
+import gzip
 import io
-import re
-from collections.abc import Iterator
+import lzma
+import sys
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
-
-from bs4.dammit import UnicodeDammit
+from typing import IO, Any
 
 from audit.support import limits
 from audit.support.errors import InputError, Problem
 
-COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bz2"}
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+UTF_8 = "utf-8"
 UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-BLOCK_BYTES = 8_000_000
-_NOT_WINDOWS_1252 = re.compile(rb"\A\xef\xbb\xbf|[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]|[\x81\x8d\x8f\x90\x9d]")
-"""UTF-8's mark, its accented letters and its punctuation, and the bytes that Windows-1252 lacks."""
+BLOCK_CHARACTERS = 4_000_000
+COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bzip2", ".xz": "xz"}
+_LONG_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # The most that `zstd --long` writes.
+_UNPACK: dict[str, Callable[[IO[bytes]], Any]] = {
+    "gzip": gzip.open,
+    "zstd": lambda stream: zstd.open(stream, options=_LONG_WINDOW),
+    "bzip2": bz2.open,
+    "xz": lzma.open,
+}
+_POINTERS = {
+    b"version https://git-lfs.github.com/spec/": "this is a Git LFS pointer, not the data. Run `git lfs pull`.",
+    b"/annex/objects/": "this is a git-annex pointer, not the data. Run `git annex get`.",
+}
+
+# Bytes that cannot be decoded become a character that no text holds, so that their line can be named.
+_UNDECODED = "\udcff"
+_MARK_UNDECODED = "audit.mark"
+codecs.register_error(_MARK_UNDECODED, lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
 
 
 def check_size(path: Path, limit: int) -> None:
@@ -29,44 +51,69 @@ def check_size(path: Path, limit: int) -> None:
 def read_bytes(path: Path, limit: int = limits.DATA_BYTES) -> bytes:
     check_size(path, limit)
     try:
-        return path.read_bytes()
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(Problem(f"the file cannot be read: {error.strerror}.", path)) from error
+    _refuse_pointer(content, path)
+    return content
 
 
-def read_text(path: Path) -> str:
-    return decode(read_bytes(path), path)
+def read_text(path: Path, encoding: str | None = UTF_8) -> str:
+    return decode(read_bytes(path), path, encoding)
 
 
-def decode(data: bytes, path: Path, first_line: int = 1) -> str:
-    """UTF-8, UTF-16 with a byte-order mark, or Windows-1252, with every line end a line feed and no no-break spaces."""
-    decoded = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "cp1252"])
-    text = decoded.unicode_markup or ""
-    if "\0" in text:
-        line = first_line + text.count("\n", 0, text.index("\0"))
-        message = "this is not a text file: it has a null byte here. Save it as text (a table as CSV) in UTF-8."
-        raise InputError(Problem(message, path, line))
-    if decoded.contains_replacement_characters or not (decoded.original_encoding or "").startswith("utf"):
-        _refuse_damaged_utf_8(data, path, first_line)
-    return plain_spaces(text)
+def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
+    """The text, with line feeds and without no-break spaces. `encoding` is None where no card could name one."""
+    return "".join(_decoded(io.BytesIO(data), path, encoding))
+
+
+def blocks(path: Path, encoding: str = UTF_8) -> Iterator[str]:
+    """The text of a file of any size, in pieces that end with a line."""
+    with opened(path) as stream:
+        yield from _decoded(stream, path, encoding)
+
+
+def lines(path: Path, encoding: str = UTF_8) -> Iterator[str]:
+    """Each line with its line feed."""
+    for block in blocks(path, encoding):
+        *ended, last = block.split("\n")
+        for line in ended:
+            yield line + "\n"
+        if last:
+            yield last
+
+
+def _decoded(stream: IO[bytes], path: Path, encoding: str | None) -> Iterator[str]:
+    line = 1
+    with io.TextIOWrapper(stream, encoding or UTF_8, _MARK_UNDECODED) as text:
+        try:
+            while block := text.read(BLOCK_CHARACTERS):
+                block += text.readline(limits.DATA_BYTES)
+                if len(block) > limits.DATA_BYTES:
+                    message = f"a line is over the limit of {limits.DATA_BYTES / 1e6:,.0f} MB. Break it up."
+                    raise InputError(Problem(message, path, line))
+                if faults := [at for at in map(block.find, (_UNDECODED, "\0")) if at >= 0]:
+                    raise _not_text(path, line + block.count("\n", 0, min(faults)), encoding, "\0" in block)
+                yield block.removeprefix("\ufeff").replace("\xa0", " ")
+                line += block.count("\n")
+        except UnicodeError as error:  # UTF-16 without its byte-order mark does not reach the handler.
+            raise _not_text(path, line, encoding, has_null_bytes=False) from error
+
+
+def _not_text(path: Path, line: int, encoding: str | None, has_null_bytes: bool) -> InputError:
+    name = "UTF-8" if encoding in (None, UTF_8) else f"in {encoding}, which the card names"
+    cause = f"this line is not {name}."
+    if has_null_bytes:
+        cause = f"this is not a text file, or it is UTF-16: it has null bytes, and is not {name}."
+    example = "utf-16" if has_null_bytes else "cp1252"
+    other_fix = f", or name its encoding beside it in the card, as in `encoding: {example}`" if encoding else ""
+    return InputError(Problem(f"{cause} Save the file as UTF-8{other_fix}.", path, line))
 
 
 def plain_spaces(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.replace("\xa0", " ")
-
-
-def _refuse_damaged_utf_8(data: bytes, path: Path, first_line: int) -> None:
-    """Read as Windows-1252, UTF-8 with one stray byte would have every accent garbled."""
-    escaped, readable = data.decode("utf-8", "surrogateescape"), data.decode("utf-8", "ignore")
-    stray_bytes = len(escaped) - len(readable)
-    utf_8_characters = len(readable) - len(readable.encode("ascii", "ignore"))
-    stray = re.search("[\udc80-\udcff]", escaped)
-    if stray and (10 * utf_8_characters > stray_bytes + 10 or _NOT_WINDOWS_1252.search(data)):
-        message = f"the byte 0x{ord(stray[0]) & 0xFF:02X} in this line is not UTF-8, and the file is not Windows-1252."
-        line = first_line + escaped.count("\n", 0, stray.start())
-        raise InputError(Problem(f"{message} Retype that character, or save the whole file as UTF-8.", path, line))
 
 
 def inner_suffix(path: Path) -> str:
@@ -81,43 +128,22 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
     compression = COMPRESSIONS.get(path.suffix.lower())
     try:
         with path.open("rb") as stream:
-            if compression:
-                import pyarrow
-
-                yield io.BufferedReader(pyarrow.CompressedInputStream(stream, compression), 1 << 16)
-            else:
-                yield stream
-    except OSError as error:
-        if error.strerror:
-            raise InputError(Problem(f"the file cannot be read: {error.strerror}.", path)) from error
+            _refuse_pointer(stream.peek(), path)
+            if compression and not stream.peek():
+                message = f"this {compression} file has no bytes at all, so it was never written whole."
+                raise InputError(Problem(f"{message} Fetch or compress it again, or remove it.", path))
+            yield _UNPACK[compression](stream) if compression else stream
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
+        if reason := getattr(error, "strerror", None):
+            raise InputError(Problem(f"the file cannot be read: {reason}.", path)) from error
         message = f"this {compression} file is damaged or cut short. Fetch or compress it again, or remove it."
         raise InputError(Problem(message, path)) from error
 
 
-def blocks(path: Path) -> Iterator[str]:
-    """The text of a file of any size, in pieces that end with a line."""
-    with opened(path) as stream:
-        line = 1
-        while block := stream.read(BLOCK_BYTES):
-            whole = line == 1 and block.startswith(UTF_16_MARKS)  # UTF-16 cannot be cut at the byte of a line feed.
-            block += stream.read(limits.DATA_BYTES) if whole else stream.readline(limits.DATA_BYTES)
-            if len(block) > limits.DATA_BYTES:
-                limit = f"{limits.DATA_BYTES / 1e6:,.0f} MB"
-                message = f"a line, or a UTF-16 file, is over the limit of {limit}. Save it as UTF-8 in shorter lines."
-                raise InputError(Problem(message, path, line))
-            text = decode(block, path, line)
-            line += text.count("\n")
-            yield text
-
-
-def lines(path: Path) -> Iterator[str]:
-    """Each line with its line feed."""
-    for block in blocks(path):
-        *ended, last = block.split("\n")
-        for line in ended:
-            yield line + "\n"
-        if last:
-            yield last
+def _refuse_pointer(start: bytes, path: Path) -> None:
+    for mark, message in _POINTERS.items():
+        if start.startswith(mark):
+            raise InputError(Problem(message, path, 1))
 
 
 def _must_be_a_file(path: Path) -> None:

@@ -37,7 +37,7 @@ def write_folder(folder, texts=DOCUMENTS, suffix=".txt"):
 def as_windows_files(folder):
     for n, text in enumerate(DOCUMENTS):
         (folder / str(n % 3)).mkdir(exist_ok=True)
-        (folder / str(n % 3) / f"{n}.TXT").write_bytes(text.replace("\n", "\r\n").encode(["utf-16", "cp1252"][n % 2]))
+        (folder / str(n % 3) / f"{n}.TXT").write_bytes(text.replace("\n", "\r\n").encode(["utf-8", "utf-8-sig"][n % 2]))
     (folder / "Thumbs.db").write_bytes(b"\0")
     (folder / ".DS_Store").write_bytes(b"\0")
 
@@ -227,7 +227,7 @@ def test_a_file_of_many_blocks_is_read_as_a_whole_one(tmp_path, monkeypatch):
     monkeypatch.setattr(documents, "NAMING_CHARACTERS", 100)
     write_folder(tmp_path / "docs")
     whole = corpus_of(tmp_path, text="docs")
-    monkeypatch.setattr(textfile, "BLOCK_BYTES", 200)
+    monkeypatch.setattr(textfile, "BLOCK_CHARACTERS", 200)
     assert corpus_of(tmp_path, text="docs").fingerprint == whole.fingerprint
 
 
@@ -255,7 +255,7 @@ def test_the_cards_budget_sets_the_sample_of_a_table(tmp_path, monkeypatch):
 
 def test_data_past_the_limit_is_sampled_or_refused(tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text("\n".join(LINES))
-    monkeypatch.setattr(textfile, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(textfile, "BLOCK_CHARACTERS", 1000)
     monkeypatch.setattr(limits, "DATA_BYTES", 10_000)
     assert len(corpus_of(tmp_path, text="a.txt").train) > 100
     with pytest.raises(InputError, match="for data that is used whole"):

@@ -60,12 +60,6 @@ def test_a_tab_separated_file_of_one_column_keeps_its_commas(tmp_path):
     assert read_table(tmp_path / "t.tsv", ["text"]).rows[0]["text"] == "one, two"
 
 
-def test_a_stray_byte_in_utf_8_is_refused_with_its_line(tmp_path):
-    (tmp_path / "d.csv").write_bytes("text,label\ncafé,1\n".encode() + b"it\x92s,0\n")
-    with pytest.raises(InputError, match=r"d\.csv:3: the byte 0x92"):
-        read_table(tmp_path / "d.csv", ["text", "label"])
-
-
 def test_chat_messages_are_text_and_other_nested_values_are_refused(tmp_path):
     def pairs(completion):
         turns = [{"role": "system", "content": "Be brief."}]

@@ -12,8 +12,8 @@ SEMICOLONS = CLEAN.replace(",", ";").replace("; one", ", one")
 VARIANTS = {
     "clean": CLEAN.encode(),
     "mark": CLEAN.encode("utf-8-sig"),
-    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
-    "unicode text": SEMICOLONS.replace(";", "\t").encode("utf-16"),
+    "windows": CLEAN.replace("\n", "\r\n").encode(),
+    "tabs": SEMICOLONS.replace(";", "\t").encode(),
     "semicolons": ("sep=;\n" + SEMICOLONS).encode(),
     "no-break spaces": CLEAN.replace(" ", "\xa0").encode(),
     "header": CLEAN.replace("name,code", " NAME , Code,,").encode(),

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -10,22 +11,24 @@ from typing import Any
 
 from audit.support import limits
 from audit.support.errors import InputError, Problem
-from audit.support.textfile import inner_suffix, lines
+from audit.support.textfile import UTF_8, inner_suffix, lines, opened
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50  # rows
+FEWEST_ROWS = 4  # Fewer lines do not show that a file is a table.
+_COLUMN_NAME = re.compile(r'("?\w[\w .-]{0,30}"?)?')
 Likeness = Callable[[Sequence[str]], int]
 """How many of the needed columns a row names."""
 
 
-def delimited_rows(path: Path, likeness: Likeness) -> Iterator[tuple[int, list[str]]]:
+def delimited_rows(path: Path, likeness: Likeness, encoding: str = UTF_8) -> Iterator[tuple[int, list[str]]]:
     """Each row's first line and its cells.
 
     Many TSV files quote nothing, so a text that opens with a quotation mark looks like a quoted cell that runs on
     over the next rows. Lines that are each a whole row are therefore never joined into one cell.
     """
     csv.field_size_limit(limits.DATA_BYTES)
-    rest = lines(path)
+    rest = lines(path, encoding)
     start = list(islice(rest, 20 * HEADER_WITHIN))
     separator, width = _layout("".join(line[:100_000] for line in start), likeness, inner_suffix(path))
     source = _Lines(chain(start, rest))
@@ -52,6 +55,25 @@ def delimited_rows(path: Path, likeness: Likeness) -> Iterator[tuple[int, list[s
                 raise InputError(Problem(f"a quoted cell that starts in this row {fault}. {fix}", path, number))
         yield number, cells
         number += len(source.taken)
+
+
+def looks_like_a_table(path: Path, encoding: str) -> bool:
+    """Whether a file that is named like prose starts with rows of equally many cells.
+
+    Prose has commas too, so any separator but the tab also needs a header of names.
+    """
+    with opened(path) as stream:
+        start = stream.read(32_768).decode(encoding, "ignore").removeprefix("\ufeff")
+    first = start.partition("\n")[0].strip()
+    for separator in SEPARATORS:
+        if separator in first and (separator == "\t" or all(map(_COLUMN_NAME.fullmatch, first.split(separator)))):
+            quoting = csv.QUOTE_NONE if separator == "\t" and '\t"' not in start else csv.QUOTE_MINIMAL
+            reader = csv.reader(io.StringIO(start, newline=None), delimiter=separator, quoting=quoting)
+            rows = list(islice(filter(None, reader), HEADER_WITHIN))[:-1]  # The last may be cut.
+            whole = sum(len(cells) == len(rows[0]) and bool(cells[0].strip()) for cells in rows[1:])
+            if whole >= max(FEWEST_ROWS, 0.9 * (len(rows) - 1)):
+                return True
+    return False
 
 
 class _Lines:

@@ -9,21 +9,23 @@ from typing import Any
 
 from audit.support import limits
 from audit.support.errors import MOST_SHOWN, InputError, Problem, Problems
-from audit.support.textfile import lines
+from audit.support.textfile import UTF_8, lines
 
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _SPACE = re.compile(r"\s*")
 
 
-def json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def json_records(path: Path, encoding: str = UTF_8) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each record's first line and its fields. A bare string is a record with the one field `text`."""
-    numbered = ((number, line) for number, line in enumerate(lines(path), 1) if not line.isspace())
+    numbered = ((number, line) for number, line in enumerate(lines(path, encoding), 1) if not line.isspace())
     first = next(numbered, None)
     if first is None:
         return
     opening = first[1].strip()
     is_one_value = opening.startswith("[") or opening == "{"
-    values = _whole_file(path) if is_one_value else ((n, _value(line)) for n, line in chain([first], numbered))
+    values = (
+        _whole_file(path, encoding) if is_one_value else ((n, _value(line)) for n, line in chain([first], numbered))
+    )
     problems = Problems()
     for number, value in values:
         if isinstance(value, dict):
@@ -49,9 +51,9 @@ def _value(line: str) -> Any:
         return None
 
 
-def _whole_file(path: Path) -> Iterator[tuple[int, Any]]:
+def _whole_file(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
     """The items of an array, or objects that each span several lines."""
-    text = _whole_text(path)
+    text = _whole_text(path, encoding)
     at = _after_space(text, 0)
     is_array = text.startswith("[", at)
     if is_array:
@@ -74,9 +76,9 @@ def _whole_file(path: Path) -> Iterator[tuple[int, Any]]:
         raise InputError(Problem(message, path, getattr(error, "lineno", line))) from error
 
 
-def _whole_text(path: Path) -> str:
+def _whole_text(path: Path, encoding: str) -> str:
     parts, size = [], 0
-    for line in lines(path):
+    for line in lines(path, encoding):
         parts.append(line)
         size += len(line)
         if size > limits.DATA_BYTES:
