@@ -8,7 +8,7 @@ from helpers import EXAMPLE, ROOT, STORED_RUN, imported_card, python, write_card
 
 import audit
 from audit import plugin
-from audit.cli import app
+from audit.cli.commands import app
 from scripts.write_reference import generated
 
 LAYERS = [
@@ -47,7 +47,7 @@ def test_checking_judging_rendering_and_verifying_need_no_torch(tmp_path):
         ["verify"],
     ]
     code = (
-        "import sys; from audit.cli import app\nfor c in {}: assert not app(c, "
+        "import sys; from audit.cli.commands import app\nfor c in {}: assert not app(c, "
         "standalone_mode=False)\nassert 'torch' not in sys.modules"
     )
     done = python(code.format([list(map(str, each)) for each in commands]), cwd=tmp_path)

@@ -3,12 +3,18 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from audit.card.schema import CANDIDATE, Card
+from audit.archive.migrate import stored_card
+from audit.card.schema import CANDIDATE
 from audit.verdict.results import Change, Results
 
 ABSENT = "(not given)"
 Frozen = Mapping[str, Any]
 """A `card` and the fingerprints of its `data`, as a registration or the manifest of a run holds them."""
+
+
+def leaves(tree: Any, key: str = "") -> dict[str, str]:
+    """Each value as text, under its full key, such as `stop_rule.min_gain`."""
+    return dict(_leaves(tree, key))
 
 
 def _leaves(value: Any, key: str) -> Iterator[tuple[str, str]]:
@@ -26,8 +32,8 @@ def _leaves(value: Any, key: str) -> Iterator[tuple[str, str]]:
 
 
 def _card_values(frozen: Frozen) -> dict[str, str]:
-    """Validated again, so that a card stored before a field existed gets that field's default."""
-    return dict(_leaves(Card.model_validate(frozen["card"]).model_dump(mode="json", by_alias=True), ""))
+    """Both sides are read with today's defaults, so that a new release amends no card."""
+    return leaves(stored_card(frozen["card"]).model_dump(mode="json", by_alias=True, exclude={"format"}))
 
 
 def _fingerprints(frozen: Frozen, key: str) -> set[str]:
@@ -43,14 +49,14 @@ def changed_data(before: Frozen, after: Frozen) -> list[str]:
 
 
 def changes(before: Frozen, after: Frozen) -> list[Change]:
-    found = _differing(_card_values(before), _card_values(after))
+    found = differing(_card_values(before), _card_values(after))
     for key in changed_data(before, after):
         old, new = (side["data"].get(key, ABSENT)[:16] for side in (before, after))
         found.append(Change(key=f"{key} (fingerprint)", before=old, after=new))
     return found
 
 
-def _differing(old: dict[str, str], new: dict[str, str]) -> list[Change]:
+def differing(old: dict[str, str], new: dict[str, str]) -> list[Change]:
     return [
         Change(key=key, before=old.get(key, ABSENT), after=new.get(key, ABSENT))
         for key in old | new
@@ -59,7 +65,7 @@ def _differing(old: dict[str, str], new: dict[str, str]) -> list[Change]:
 
 
 def run_changes(before: Results, after: Results) -> list[Change]:
-    return changes(before.frozen, after.frozen) + _differing(_outcome(before), _outcome(after))
+    return changes(before.frozen, after.frozen) + differing(_outcome(before), _outcome(after))
 
 
 def _outcome(results: Results) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from audit.archive.changes import Frozen, changes
+from audit.archive.migrate import stored_card
 from audit.archive.records import Chain, Record
 from audit.card.schema import Card
 from audit.support.wording import counted, listing
@@ -81,7 +82,7 @@ def _trains(card: Card) -> bool:
 
 def _is_confirming(chain: Chain, frozen: Frozen) -> bool:
     """Whether this is the card of the last registration, on seeds that no run before that one has used."""
-    last, card = chain.of_kind("registration")[-1], Card.model_validate(frozen["card"])
+    last, card = chain.of_kind("registration")[-1], stored_card(frozen["card"])
     used = {seed for run in chain.of_kind("run") if run["name"] < last["name"] for seed in run["seeds"]}
     if not _trains(card) or not used or _changes_since(last, chain, frozen):
         return False

@@ -3,11 +3,15 @@
 Nothing on disk is changed, and a stored verdict, its gates and its caveats stay as they are.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from audit.card.schema import CANDIDATE, PAIR, RIVAL, Card
 from audit.evidence.schema import Evidence
+from audit.support import fingerprint
+from audit.support.wording import number
 from audit.verdict.case import Case
 from audit.verdict.comparison import largest_gain
 from audit.verdict.conclusion import add_advice
@@ -28,15 +32,52 @@ _CAVEAT_WEIGHTS: dict[str, CaveatWeight] = {
 }
 
 
+def stored_card(values: Mapping[str, Any]) -> Card:
+    """A null stands for a field that the card left out, which gets today's default."""
+    return Card.model_validate(_without_nulls(values))
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
+def bytewise_fingerprints(files: Mapping[str, Path]) -> dict[str, list[str]]:
+    """Release 0.1.0 hashed a text file byte for byte. These are what it may have stored, by the place in the card."""
+    found = {}
+    for key, path in files.items():
+        if path.is_file() and (text := fingerprint.text_in(path)):
+            with_line_feeds = text.replace(b"\r\n", b"\n")
+            if others := {text, with_line_feeds.replace(b"\n", b"\r\n")} - {with_line_feeds}:
+                found[key] = sorted(map(fingerprint.of_bytes, others))
+    return found
+
+
+def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Release 0.1.0 stored no summary, no names of arms and no unit, so the measure is named instead."""
+    if "arms" in manifest:
+        return manifest
+    card, gain = stored_card(manifest["card"]), manifest["gain"]
+    return manifest | {
+        "summary": None,
+        "arms": {role: arm.name or arm.objective for role, (_, arm) in card.arms.items()},
+        "gain_text": "no value" if gain is None else f"{number(gain, signed=True)} on {card.deciding}",
+    }
+
+
 def upgraded_results(tree: dict[str, Any]) -> Results:
     results = Results.model_validate(tree)
+    results.card = _without_nulls(results.card)
     if results.strength is None:
         _add_advice(results)
+    elif results.provenance.versions.get("objective-audit") == "0.1.0":  # Release 0.2.0 still gave that number.
+        results.provenance.versions["objective-audit"] = "0.2.0"
     return results
 
 
 def _add_advice(results: Results) -> None:
-    card = Card.model_validate(results.card)
+    card = stored_card(results.card)
     _complete_evidence(card, results.evidence)
     evidence = results.evidence.model_copy(
         update={"measurements": results.measurements, "incentives": results.incentives, "errors": {}}

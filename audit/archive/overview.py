@@ -4,15 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from audit.archive.history import earlier_runs
-from audit.archive.records import MANIFEST, Chain, Record, decisions, read_record
-from audit.archive.results import read_results
+from audit.archive.migrate import upgraded_manifest
+from audit.archive.records import Chain, decisions
+from audit.archive.results import stored_results
 from audit.archive.verify import is_run
-from audit.card.schema import CANDIDATE, RIVAL
 from audit.report.summary import Summary, summarise
-from audit.support import fingerprint
 from audit.support.errors import InputError, Problem, suggest
-from audit.support.wording import number
-from audit.verdict.results import EarlierRun, Results
+from audit.verdict.results import EarlierRun
 
 
 def overview(chain: Chain) -> dict[str, Any]:
@@ -29,39 +27,22 @@ def overview(chain: Chain) -> dict[str, Any]:
 
 
 def _run(chain: Chain, run: EarlierRun) -> dict[str, Any]:
-    record = chain.records.get(run.run, {})
+    """A run that is damaged or gone has no manifest."""
+    manifest = upgraded_manifest(chain.records[run.run]) if run.run in chain.records else {}
     decided = [
         {key: entry[key] for key in ("choice", "by", "why", "created", "against_verdict")}
-        | {"name": _chosen_name(record, entry["choice"])}
+        | {"name": manifest.get("arms", {}).get(entry["choice"], entry["choice"])}
         for entry in chain.of_kind("decision")
         if entry["run"] == run.run
     ]
     return run.model_dump() | {
-        "strength": (record.get("summary") or {}).get("strength"),
-        "gain_text": record.get("gain_text") or _gain_of_first_release(record, run),
-        "registration": record.get("registration"),
-        "caveats": record.get("caveats", []),
-        "files": sorted(chain.files_of(run.run)) if record else [],
+        "strength": (manifest.get("summary") or {}).get("strength"),
+        "gain_text": manifest.get("gain_text", "no value"),
+        "registration": manifest.get("registration"),
+        "caveats": manifest.get("caveats", []),
+        "files": sorted(chain.files_of(run.run)) if manifest else [],
         "decided": decided,
     }
-
-
-def _gain_of_first_release(record: Record, run: EarlierRun) -> str:
-    """Its manifests hold no unit, so the measure is named instead."""
-    if run.gain is None or "card" not in record:
-        return "no value"
-    return f"{number(run.gain, signed=True)} on {record['card']['required_conditional']['probe']}"
-
-
-def _chosen_name(record: Record, choice: str) -> str:
-    """The name of the arm that people chose. The first release's manifests have the names only in their card."""
-    if choice in record.get("arms", {}):
-        return record["arms"][choice]
-    section = {CANDIDATE: "incentive_vector", RIVAL: "matched_rival"}.get(choice)
-    if section is None or "card" not in record:
-        return choice
-    arm = record["card"][section]
-    return arm["name"] or arm["objective"]
 
 
 def latest_summary(chain: Chain) -> Summary | None:
@@ -72,7 +53,7 @@ def latest_summary(chain: Chain) -> Summary | None:
     if stored := chain.records[runs[-1].run].get("summary"):
         return Summary(**stored)
     try:
-        return summarise(stored_results(chain.folder / runs[-1].run))  # The first release stored no summary.
+        return summarise(stored_results(chain.folder / runs[-1].run))
     except InputError:
         return None
 
@@ -93,11 +74,3 @@ def find_run(name: str, archive: Path) -> Path:
     known = [chain.folder.name for chain in chains]
     fix = suggest(name, known) if known else "Give a run's folder, or the archive as --out."
     raise InputError(Problem(f"there is no such run or decision. {fix}", name))
-
-
-def stored_results(run: Path) -> Results:
-    """Refuses results that are not the ones archived: nothing that looks official is made from them."""
-    results, manifest = read_results(run), read_record(run / MANIFEST)
-    if manifest is None or manifest["files"]["results.json"] != fingerprint.of_file(run / "results.json"):
-        raise InputError(Problem("these results do not match their manifest. 'audit verify' says what changed.", run))
-    return results

@@ -6,6 +6,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from audit.archive.migrate import upgraded_results
+from audit.archive.records import MANIFEST, read_record
+from audit.support import fingerprint
 from audit.support.errors import InputError, Problem
 from audit.verdict.results import FORMAT, Results
 
@@ -23,3 +25,11 @@ def read_results(run: Path) -> Results:
         return upgraded_results(tree)
     except (json.JSONDecodeError, UnicodeError, ValidationError, KeyError) as error:
         raise InputError(Problem("this file is damaged. 'audit verify' says what changed.", path)) from error
+
+
+def stored_results(run: Path) -> Results:
+    """Refuses results that are not the ones archived: nothing that looks official is made from them."""
+    results, manifest = read_results(run), read_record(run / MANIFEST)
+    if manifest is None or manifest["files"]["results.json"] != fingerprint.of_file(run / "results.json"):
+        raise InputError(Problem("these results do not match their manifest. 'audit verify' says what changed.", run))
+    return results

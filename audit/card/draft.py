@@ -1,45 +1,36 @@
 """A card from a document, with all of its faults found in one pass.
 
-Each section is checked after those inside it. A faulty value is reported and then left out, or replaced by a
-placeholder where one is required, so that the checks that need a whole card can run on the rest.
+Each section is checked after those inside it. A faulty value is reported and then left out, so that the checks that
+need a whole card can run on the rest. Where it was required, the section lacks that attribute.
 """
 
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any, get_origin
 
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 
 from audit.card.document import Document
 from audit.card.schema import Card
 from audit.card.validation import explain, faults_of, fields_of, section_in, unknown_key, validate
 from audit.support.errors import Key, Problem, closest
 
-_TEXT_FIELDS = ("id", "title", "question", "predict", "from", "probe", "control", "measure")
-_PLACEHOLDERS: dict[str, Any] = {
-    **dict.fromkeys(_TEXT_FIELDS, "x"),
-    **dict.fromkeys(("min_gain", "max_gain", "max_loss"), 0),
-    "interface": "fill",
-    "objective": "causal",
-    "decision": {"question": "x", "interface": "fill"},
-    "required_conditional": {"predict": "x", "from": "x", "probe": "x"},
-    "incentive_vector": {"objective": "causal"},
-    "matched_rival": {"objective": "causal"},
-    "stop_rule": {"min_gain": 0},
-}
-"""For each required field, by its name."""
-
 
 @dataclass
 class Draft:
-    """What is wrong with a document. `replaced` lists the keys whose values were left out or replaced."""
+    """What is wrong with a document. `left_out` lists the keys of the faulty values."""
 
     document: Document
     problems: list[Problem] = field(default_factory=list)
-    replaced: list[Key] = field(default_factory=list)
+    left_out: list[Key] = field(default_factory=list)
 
     def intact(self, key: Key) -> bool:
         """Whether the value at this key is the one that the user wrote."""
-        return not any(_is_within(key, other) for other in self.replaced)
+        return not any(_is_within(key, other) for other in self.left_out)
+
+    def stopping_at_a_gap(self) -> AbstractContextManager[None]:
+        """A check that needs a required value which was left out ends there, and keeps what it has found."""
+        return suppress(AttributeError) if self.left_out else nullcontext()
 
 
 def _is_within(key: Key, section: Key) -> bool:
@@ -54,7 +45,7 @@ def draft_card(document: Document) -> tuple[Card, Draft]:
     return card, draft
 
 
-def _checked_section(model: type[BaseModel], written: dict[str, Any], key: Key, draft: Draft) -> dict[str, Any]:
+def _checked_section(model: type[BaseModel], written: dict[str, Any], key: Key, draft: Draft) -> Any:
     """A fault between the section's fields, such as `min` above `max`, is left to the section around it."""
     fields = fields_of(model)
     values = {
@@ -65,15 +56,27 @@ def _checked_section(model: type[BaseModel], written: dict[str, Any], key: Key, 
     faults = [fault for fault in faults_of(model, values) if fault["loc"]]
     for fault in faults:
         place = (*key, *(part for part in fault["loc"] if part != "[key]"))
-        follows_from_another = any(_is_within(other, place) for other in draft.replaced)
+        follows_from_another = any(_is_within(other, place) for other in draft.left_out)
         if not follows_from_another:
             draft.problems.append(Problem(explain(model, fault), key=place))
-    for name in dict.fromkeys(str(fault["loc"][0]) for fault in faults):
-        draft.replaced.append((*key, name))
-        values.pop(name, None)
-        if fields[name].is_required() and name in _PLACEHOLDERS:
-            values[name] = _PLACEHOLDERS[name]
-    return values
+    faulty = dict.fromkeys(str(fault["loc"][0]) for fault in faults)
+    draft.left_out += [(*key, name) for name in faulty]
+    values = {name: value for name, value in values.items() if name not in faulty}
+    missing = [
+        name for name, each in model.model_fields.items() if each.is_required() and (each.alias or name) in faulty
+    ]
+    return _incomplete(model, values, missing) if missing else values
+
+
+def _incomplete(model: type[BaseModel], values: dict[str, Any], missing: list[str]) -> Any:
+    optional: dict[str, Any] = dict.fromkeys(missing, (Any, None))
+    lenient = create_model(model.__name__, __base__=model, **optional)
+    if faults_of(lenient, values):
+        return values
+    section = lenient.model_validate(values)
+    for name in missing:
+        del vars(section)[name]
+    return section
 
 
 def _with_known_keys(model: type[BaseModel], written: dict[str, Any], key: Key, draft: Draft) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""The command line: arguments in, one call, an exit code out. Commands import what they need, so `--help` is quick."""
+"""The command line: arguments in, one call, an exit code out.
+
+This file imports no other library. Python exits 1 when an import fails, and here 1 means FAIL.
+"""
 
 import gc
 import os
@@ -6,31 +9,12 @@ import sys
 import traceback
 from contextlib import redirect_stderr, redirect_stdout
 
-import typer
-
-from audit.cli import archive, cards, lab, planning, reports, running
 from audit.cli.streams import forgiving
-from audit.cli.terminal import warn
 from audit.support.errors import InputError, RunError
 
 BAD_INPUT, BROKE = 2, 5
 _ANSWER_IS_THE_EXIT_CODE = ("run", "gate", "verify", "reproduce", "review", "register", "decide", "check")
 """These have done their work even if what they print is lost. For any other command, the output is the work."""
-
-app = typer.Typer(
-    help="Execute an audit card for a pretraining objective, and get a report worth signing.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (
-    cards.new, cards.check, cards.catalog, cards.schema, planning.plan, running.register, running.run, reports.render,
-    running.export, reports.review, archive.diff, archive.verify, archive.reproduce, archive.decide, archive.gate,
-    archive.index, lab.lab, lab.explain, lab.cache,
-):  # fmt: skip
-    app.command()(command)
-app.command("list")(archive.list_runs)
 
 
 def main() -> None:
@@ -41,7 +25,7 @@ def main() -> None:
         code = _exit_code()
         output.flush()
         if output.error and not isinstance(output.error, BrokenPipeError):  # A reader such as `head` may stop early.
-            warn(f"The output could not be written: {output.error.strerror}.")
+            _warn(f"The output could not be written: {output.error.strerror}.")
             if command_name not in _ANSWER_IS_THE_EXIT_CODE:
                 code = BROKE
         errors.flush()
@@ -51,9 +35,11 @@ def main() -> None:
 def _exit_code() -> int:
     """Run the command. Nothing but a command's own answer may give 0 or 1, which mean PASS and FAIL."""
     try:
+        from audit.cli.commands import app
+
         app(prog_name="audit")
     except InputError as error:
-        warn(error)
+        _warn(error)
         return BAD_INPUT
     except SystemExit as stop:
         # Typer turns a command's answer, or a usage error, into SystemExit. But so it does an EOFError or a broken
@@ -71,10 +57,16 @@ def _exit_code() -> int:
 def _broke(error: BaseException) -> int:
     if os.environ.get("AUDIT_DEBUG"):
         traceback.print_exception(error)
-    if isinstance(error, typer.Abort):
-        warn("The command stopped before it was done.")
+    if type(error).__name__ == "Abort":  # Typer's own, which may be what failed to import.
+        _warn("The command stopped before it was done.")
+    elif isinstance(error, ImportError):
+        _warn(f"The installation is broken: {error}\nInstall objective-audit again. AUDIT_DEBUG=1 shows where.")
     elif isinstance(error, RunError | OSError):
-        warn(f"The run broke: {error}")
+        _warn(f"The run broke: {error}")
     else:
-        warn(f"The run broke: {type(error).__name__}: {error}\nSet AUDIT_DEBUG=1 to see where.")
+        _warn(f"The run broke: {type(error).__name__}: {error}\nSet AUDIT_DEBUG=1 to see where.")
     return BROKE
+
+
+def _warn(message: object) -> None:
+    print(message, file=sys.stderr, flush=True)

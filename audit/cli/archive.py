@@ -1,13 +1,16 @@
 """Commands on the archive."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from audit.cli import options as o
-from audit.cli.terminal import progress_bar, say, say_json, say_table, write_file
+from audit.cli.progress import progress
+from audit.cli.terminal import say, say_json, say_table, write_file
 from audit.support.errors import InputError, Problem
+from audit.support.release import VERSION
 from audit.support.wording import counted, listing, number
 
 Archive = Annotated[Path | None, Argument(help="The same as --out.")]
@@ -49,7 +52,8 @@ def _rows(decision: dict[str, Any]) -> list[tuple[object, ...]]:
 def diff(first: o.Run, second: o.Run, out: o.Out = o.REPORTS) -> None:
     """Show what differs between two runs: card, data, software, gates and figures."""
     from audit.archive.changes import run_changes
-    from audit.archive.overview import find_run, stored_results
+    from audit.archive.overview import find_run
+    from audit.archive.results import stored_results
 
     old, new = (stored_results(find_run(name, out)) for name in (first, second))
     say(f"{old.run}: {old.verdict}", f"{new.run}: {new.verdict}", "")
@@ -65,7 +69,8 @@ def verify(
     """Check every hash and link. Exits 0 on a whole archive, 1 on a damaged one, and 2 where there is none."""
     from audit.archive.verify import verify
 
-    count, faults = verify(path or out)
+    with progress("Checking every hash"):
+        count, faults = verify(path or out)
     if faults:
         say(*faults, f"Damaged: {counted(len(faults), 'fault')}.")
         raise Exit(1)
@@ -84,16 +89,29 @@ def reproduce(
     """Run a stored card again without the cache. Exits 0 if the measurements hold and 1 if not."""
     from audit.archive.overview import find_run
     from audit.support.resources import Resources
-    from audit.workflows.reproduce import TOLERANCE, reproduce
+    from audit.workflows.reproduce import other_release, reproduce
 
-    with progress_bar() as progress:
-        found = reproduce(find_run(run, out), data, Resources(jobs, device, progress=progress))
-    if found.largest == 0:
+    folder = find_run(run, out)
+    if release := other_release(folder):
+        say(
+            f"This run was made by release {release}, and this is {VERSION}, whose results may differ. "
+            f"To repeat it exactly, install release {release}."
+        )
+    with progress("Reproducing the run"):
+        found = reproduce(folder, data, Resources(jobs, device))
+    if found.identical:
         say(f"All {len(found.stored.measurements):,} measurements are identical.")
+    elif not found.why_inexact:
+        say("The measurements differ, although the set-up is the same.")
     else:
-        say(f"Measurements differ by up to {number(found.largest)}, and means by {number(found.largest_mean)}.")
-    if found.why_inexact:
-        say(f"{found.why_inexact}, so means may differ by a tolerance of {TOLERANCE}.")
+        say(f"{found.why_inexact}, so each mean may move within a tolerance.")
+    for drift in found.too_far:
+        arm, measure, control = drift.cell
+        what = f"{found.stored.evidence.name_of(arm)} on {measure}" + (f" under {control}" if control else "")
+        if math.isinf(drift.moved):
+            say(f"- {what}: other seeds have a value.")
+        else:
+            say(f"- {what}: the mean moved by {number(drift.moved)}; the tolerance is {number(drift.allowed)}.")
     say(
         f"{'Reproduced' if found.holds else 'Not reproduced'}: "
         f"the verdict was {found.stored.verdict} and is {found.fresh.verdict}."
@@ -129,7 +147,8 @@ def gate(
     """For CI. Exits 0 if each decision's latest run is whole and people have chosen a side, and 1 if not."""
     from audit.workflows.release_gate import Demands, release_gate
 
-    found = release_gate(out, decisions or [], Demands(require_firm, require_registered))
+    with progress("Checking the decisions"):
+        found = release_gate(out, decisions or [], Demands(require_firm, require_registered))
     for decision in found:
         say(f"{decision.id}: {'blocked' if decision.obstacles else 'ready'}")
         say(*(f"  {line}" for line in (*decision.obstacles, *decision.notes)), "")

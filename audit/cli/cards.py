@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from audit.cli.progress import progress
 from audit.cli.terminal import say, say_json, say_table, write_file
 from audit.support.errors import InputError, Problem, Problems, suggest
 
@@ -36,7 +37,8 @@ def new(
         from audit.card.imported import BLANK
         from audit.cli.from_runs import card_from_runs
 
-        text, first = card_from_runs(name, path.parent, runs), f"replace each {BLANK} in it, then "
+        with progress(f"Reading the logs in {runs}"):
+            text, first = card_from_runs(name, path.parent, runs), f"replace each {BLANK} in it, then "
     elif interactive:
         from audit.cli.interview import interview
 
@@ -61,7 +63,10 @@ def check(cards: Annotated[list[Path], Argument(metavar="CARD...", help="The aud
     problems = Problems()
     for path in cards:
         with problems.gathered():
-            brief(open_card(path))
+            with progress(f"Checking {path}"):
+                source = open_card(path)
+                briefing = source.briefing()
+            brief(source.card, briefing)
     sys.stdout.flush()
     problems.raise_any()
 

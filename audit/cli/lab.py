@@ -7,7 +7,8 @@ from typing import Annotated
 from typer import Exit, Option
 
 from audit.cli import options as o
-from audit.cli.terminal import progress_bar, say, say_json, write_file
+from audit.cli.progress import progress
+from audit.cli.terminal import say, say_json, write_file
 from audit.support import limits
 from audit.support.wording import counted
 
@@ -27,8 +28,8 @@ def lab(
     from audit.exercises.reference import run_reference
     from audit.support.resources import Resources
 
-    with progress_bar() as progress:
-        reports = run_reference(range(seed, seed + (seeds or 1)), steps, Resources(jobs, device, False, ray, progress))
+    with progress("Training the reference models"):
+        reports = run_reference(range(seed, seed + (seeds or 1)), steps, Resources(jobs, device, False, ray))
     shown = reports if seeds else reports[0]
     if json_out:
         write_file(json_out, json.dumps(shown, indent=2) + "\n")

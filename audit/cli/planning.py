@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from audit.cli import options as o
-from audit.cli.terminal import progress_bar, say
+from audit.cli.progress import progress
+from audit.cli.terminal import say
 from audit.support.wording import duration, listing, number
 
 if TYPE_CHECKING:
@@ -24,9 +25,10 @@ def plan(
     from audit.workflows.opening import open_card
     from audit.workflows.pilot import run_pilot
 
-    source = open_card(card)
-    with progress_bar() as progress:
-        pilot = run_pilot(source, seeds, Resources(jobs, device, not no_cache, progress=progress))
+    with progress(f"Checking {card}"):
+        source = open_card(card)
+    with progress("Training the pilot"):
+        pilot = run_pilot(source, seeds, Resources(jobs, device, not no_cache))
     found, planned = pilot.comparison, len(source.card.lab.seeds)
     say(f"Pilot on seeds {listing(pilot.seeds)}, which the real run will not use. Nothing is archived.")
     say(f"The gain on {found.measure} is {found}; between seeds it varies by {number(found.spread)}.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from audit.cli import options as o
+from audit.cli.progress import progress
 from audit.cli.terminal import say, say_table
 
 if TYPE_CHECKING:
@@ -47,7 +48,8 @@ def render(
     from audit.report.pages import Look
     from audit.workflows.render import render
 
-    folder = render(find_run(run, out), to, Look(team, logo, templates, paper))
+    with progress("Rendering the report"):
+        folder = render(find_run(run, out), to, Look(team, logo, templates, paper))
     say(folder / "report.pdf", folder / "report.html")
 
 
@@ -66,7 +68,8 @@ def review(
     from audit.verdict.gate import EXIT_CODES
     from audit.workflows.review import review
 
-    verdict, entries = review(out, decisions or [], to, title, Look(team, logo, templates, paper))
+    with progress("Rendering the review"):
+        verdict, entries = review(out, decisions or [], to, title, Look(team, logo, templates, paper))
     rows = [(entry.id, entry.label, entry.choice, "; ".join(entry.attention)) for entry in entries]
     say_table(("decision", "verdict", "choice", "needs attention"), rows)
     for entry in entries:

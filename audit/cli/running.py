@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from audit.cli import options as o
+from audit.cli.progress import progress
 from audit.cli.reports import say_verdict
-from audit.cli.terminal import progress_bar, say, say_json, warn, write_file
+from audit.cli.terminal import say, say_json, warn, write_file
 
 if TYPE_CHECKING:
     from audit.verdict.results import Results
@@ -23,7 +24,8 @@ def register(card: o.CardPath, out: o.Out = o.REPORTS) -> None:
     from audit.workflows.opening import open_card
     from audit.workflows.run import register
 
-    path, statement = register(open_card(card, before_results=True), out)
+    with progress(f"Checking {card}"):
+        path, statement = register(open_card(card, before_results=True), out)
     say(f"Registered as {path}", f"Its next report will say: {statement}")
 
 
@@ -54,7 +56,7 @@ def run(
     from audit.support import cache
     from audit.workflows.opening import open_card
 
-    with cache.enabled(not no_cache):
+    with progress(f"Checking {card}"), cache.enabled(not no_cache):
         source = open_card(card)
 
     # These are slow to import, so a faulty card is refused first.
@@ -65,8 +67,8 @@ def run(
     from audit.workflows.run import run_card
 
     look = Look(team, logo, templates, paper)
-    with progress_bar() as progress:
-        resources = Resources(jobs, device, not no_cache, ray, progress)
+    with progress("Judging the runs"):
+        resources = Resources(jobs, device, not no_cache, ray)
         results, folder = run_card(source, out, resources, look, require_registered)
     _export(results, junit, markdown, csv)
     if as_json:
@@ -85,7 +87,8 @@ def export(
     run: o.Run, junit: o.Junit = None, markdown: o.Markdown = None, csv: o.Csv = None, out: o.Out = o.REPORTS
 ) -> None:
     """Write a stored run as JUnit XML, Markdown or CSV. With no option, print the Markdown."""
-    from audit.archive.overview import find_run, stored_results
+    from audit.archive.overview import find_run
+    from audit.archive.results import stored_results
     from audit.report import exports
 
     results = stored_results(find_run(run, out))

@@ -63,10 +63,5 @@ class Source(ABC):
             if matches(path)
         }
 
-    def equivalent_fingerprints(self) -> dict[str, list[str]]:
-        """What an earlier release may have stored for the same files."""
-        found = {key: fingerprint.with_other_line_ends(path) for key, path in self.files.items() if path.is_file()}
-        return {key: others for key, others in found.items() if others}
-
     def briefing(self) -> Briefing:
         return Briefing([f"Evidence: {self.description}. Nothing will be trained."])

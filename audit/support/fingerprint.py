@@ -18,22 +18,12 @@ def of_file(path: Path) -> str:
 
 
 def of_data_file(path: Path) -> str:
-    """Of a user's file. Git may change the line ends of a text file, so each counts as a line feed."""
-    text = _text_in(path)
+    """Git may change the line ends of a text file, so each counts as a line feed."""
+    text = text_in(path)
     return of_file(path) if text is None else of_bytes(text.replace(b"\r\n", b"\n"))
 
 
-def with_other_line_ends(path: Path) -> list[str]:
-    """The first release hashed a file byte for byte. These are what it may have stored for this one."""
-    text = _text_in(path)
-    if text is None:
-        return []
-    with_line_feeds = text.replace(b"\r\n", b"\n")
-    others = {text, with_line_feeds.replace(b"\n", b"\r\n")} - {with_line_feeds}
-    return sorted(map(of_bytes, others))
-
-
-def _text_in(path: Path) -> bytes | None:
+def text_in(path: Path) -> bytes | None:
     """None for a file that git would not convert: a binary one, or one too large to be kept there."""
     if path.stat().st_size > LARGEST_IN_GIT:
         return None
@@ -42,7 +32,7 @@ def _text_in(path: Path) -> bytes | None:
 
 
 def of_value(value: Any) -> str:
-    """Of anything JSON can hold, and of NumPy arrays inside it."""
+    """The value may be anything that JSON can hold, with NumPy arrays inside it."""
     return of_bytes(json.dumps(value, sort_keys=True, default=_of_array).encode())
 
 

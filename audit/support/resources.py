@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from audit.support import activity
+
 
 @dataclass(frozen=True)
 class Resources:
@@ -12,4 +14,4 @@ class Resources:
     device: str = "auto"
     cache: bool = True
     ray: str | None = None
-    progress: Callable[[int, int], None] = lambda done, total: None
+    progress: Callable[[int, int], None] = activity.advance

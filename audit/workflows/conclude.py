@@ -10,9 +10,12 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path, PurePath
 from typing import Any
 
+from audit.archive.migrate import bytewise_fingerprints
 from audit.card.schema import Card
 from audit.evidence.schema import Evidence
 from audit.evidence.source import Source
+from audit.support.activity import doing
+from audit.support.release import VERSION
 from audit.support.resources import Resources
 from audit.training.cache_keys import LIBRARIES, lab_code
 from audit.verdict.conclusion import results_of
@@ -26,7 +29,8 @@ def now() -> str:
 def conclude(source: Source, resources: Resources) -> Results:
     card, began = source.card, time.perf_counter()
     frozen = frozen_card(source)  # Before training, so that a file edited meanwhile is not taken for the one used.
-    evidence = source.gather(resources)
+    with doing("Reading the runs" if card.results else "Training and probing"):
+        evidence = source.gather(resources)
     provenance = Provenance(
         created=now(),
         data=frozen["data"],
@@ -44,7 +48,7 @@ def frozen_card(source: Source) -> dict[str, Any]:
     return {
         "card": portable(source.card)[0],
         "data": source.fingerprints(),
-        "equivalent_data": source.equivalent_fingerprints(),
+        "equivalent_data": bytewise_fingerprints(source.files),
     }
 
 
@@ -96,8 +100,8 @@ def _versions(evidence: Evidence) -> dict[str, str]:
     libraries = ["scipy"] if imported else list(LIBRARIES)
     if evidence.kind == "checkpoints" or evidence.start:
         libraries.append("transformers")
-    versions = {"python": platform.python_version()}
-    for name in ("objective-audit", *libraries):
+    versions = {"objective-audit": VERSION, "python": platform.python_version()}
+    for name in libraries:
         with suppress(PackageNotFoundError):
             versions[name] = version(name)
     if not imported:

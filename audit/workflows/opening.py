@@ -6,7 +6,7 @@ from audit.card.document import read_document
 from audit.card.draft import Draft, draft_card
 from audit.card.review import blanks, review
 from audit.card.schema import Card
-from audit.evaluation.design import check_objective_names, with_plain_names
+from audit.evaluation.design import with_plain_names
 from audit.evidence.checkpoints.source import CheckpointSource
 from audit.evidence.continued.source import ContinuedSource
 from audit.evidence.harness.source import HarnessSource
@@ -14,6 +14,7 @@ from audit.evidence.lab.source import LabSource
 from audit.evidence.logs.source import LogSource
 from audit.evidence.source import Opening, Source
 from audit.evidence.tables.source import TableSource
+from audit.objectives import OBJECTIVES
 from audit.support.errors import InputError, Key, Problem, Problems
 
 SOURCES: tuple[type[Source], ...] = (
@@ -34,11 +35,12 @@ def open_card(path: Path, folder: Path | None = None, before_results: bool = Fal
     Problems(map(document.locate, blanks(document.tree))).raise_any()
     card, draft = draft_card(document)
     found, source = Problems(), None
-    if any(key in _SOURCE_KEYS for key in draft.replaced):  # Only the checks that need no source can still run.
-        found += review(with_plain_names(card))
-        check_objective_names(card, found)
-    else:
-        source = _open(card, Opening(found, bool(draft.problems), before_results))
+    with draft.stopping_at_a_gap():
+        if not any(key in _SOURCE_KEYS for key in draft.left_out):
+            source = _open(card, Opening(found, bool(draft.problems), before_results))
+    if source is None and draft.problems:
+        reported = {problem.key for problem in found}
+        found += [problem for problem in _problems_without_a_source(card, draft) if problem.key not in reported]
     problems = draft.problems + [problem for problem in found if _is_the_users(problem, draft)]
     if source is None or problems:
         located = dict.fromkeys(map(document.locate, problems))
@@ -46,8 +48,19 @@ def open_card(path: Path, folder: Path | None = None, before_results: bool = Fal
     return source
 
 
+def _problems_without_a_source(card: Card, draft: Draft) -> Problems:
+    found, in_the_lab = Problems(), "results" not in draft.document.tree
+    with draft.stopping_at_a_gap():
+        found += review(with_plain_names(card) if in_the_lab else card)
+    with draft.stopping_at_a_gap():
+        for key, arm in card.arms.values() if in_the_lab else ():
+            with draft.stopping_at_a_gap(), found.gathered():
+                OBJECTIVES.classes(arm.objective, (*key, "objective"))
+    return found
+
+
 def _is_the_users(problem: Problem, draft: Draft) -> bool:
-    """A problem may only be due to a faulty value that the draft left out or replaced."""
+    """A problem may only be due to a faulty value that the draft left out."""
     if problem.file:
         return True
     if problem.key == ("shortcut_control",) and not draft.intact(("waive",)):

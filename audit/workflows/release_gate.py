@@ -29,7 +29,7 @@ class Readiness:
 
 
 def release_gate(archive: Path, ids: Sequence[str], demands: Demands) -> list[Readiness]:
-    """Of the decisions named, or of all. One that is named and not in the archive has not been decided."""
+    """With no ids, every decision is checked. One that is named and not in the archive has not been decided."""
     chains = {chain.folder.name: chain for chain in decisions(archive)}
     if not chains:
         raise InputError(Problem("there is no decision in this archive. Give the archive as --out.", archive))

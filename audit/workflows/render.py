@@ -3,11 +3,13 @@
 from contextlib import suppress
 from pathlib import Path
 
-from audit.archive.overview import latest_summary, overview, stored_results
+from audit.archive.overview import latest_summary, overview
 from audit.archive.records import Chain, decisions
+from audit.archive.results import stored_results
 from audit.archive.store import Writer, writing
 from audit.report.pages import Look, render_template, to_pdf
 from audit.support import fingerprint
+from audit.support.activity import doing
 from audit.support.errors import InputError, Problem
 from audit.verdict.results import Results
 
@@ -17,9 +19,10 @@ HTML, PDF = "report.html", "report.pdf"
 def render_into(files: dict[str, bytes], results: Results, look: Look) -> None:
     from audit.report.document import report_html
 
-    html = report_html(results, look)
-    files[HTML] = html.encode()
-    files[PDF] = to_pdf(html)
+    with doing("Rendering the report"):
+        html = report_html(results, look)
+        files[HTML] = html.encode()
+        files[PDF] = to_pdf(html)
 
 
 def render(run: Path, target: Path | None, look: Look) -> Path:

@@ -1,24 +1,36 @@
 """Running a stored card again, without the cache, and comparing the measurements."""
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean, variance
 
 from audit.archive.changes import changed_data
 from audit.archive.records import Chain
 from audit.archive.results import read_results
 from audit.archive.verify import run_faults
+from audit.evidence.schema import Cell, Evidence, SeedId
 from audit.evidence.source import Source
 from audit.support import cache
 from audit.support.errors import InputError, Problem
+from audit.support.release import VERSION
 from audit.support.resources import Resources
 from audit.verdict.results import Results
 from audit.workflows.conclude import conclude, frozen_card
 from audit.workflows.opening import open_card
 
-TOLERANCE = 0.05
-"""How far an arm's mean may move on another machine, where sums run in another order and training amplifies that."""
+Scores = dict[SeedId, float | None]
+STANDARD_ERRORS = 3
+ROUNDING = 0.001  # as a share of the score
+
+
+@dataclass(frozen=True)
+class Drift:
+    """How far one arm's mean on one measure has moved, and how far it may on another set-up."""
+
+    cell: Cell
+    moved: float
+    allowed: float
 
 
 @dataclass(frozen=True)
@@ -26,8 +38,8 @@ class Reproduction:
     stored: Results
     fresh: Results
     differences: list[str]  # in how the two were made
-    largest: float  # of any measurement
-    largest_mean: float
+    identical: bool
+    drifts: list[Drift]
 
     @property
     def why_inexact(self) -> str | None:
@@ -38,9 +50,19 @@ class Reproduction:
         return "A GPU adds up gradients in no fixed order" if on_gpu else None
 
     @property
+    def too_far(self) -> list[Drift]:
+        return [drift for drift in self.drifts if drift.moved > drift.allowed]
+
+    @property
     def holds(self) -> bool:
-        close = self.largest == 0 or (self.why_inexact is not None and self.largest_mean <= TOLERANCE)
+        close = self.identical or (self.why_inexact is not None and not self.too_far)
         return close and self.stored.verdict == self.fresh.verdict
+
+
+def other_release(run: Path) -> str | None:
+    """The release that made a run, unless it is this one."""
+    made_by = read_results(run).provenance.versions.get("objective-audit", "unknown")
+    return None if made_by == VERSION else made_by
 
 
 def reproduce(run: Path, data: Path | None, resources: Resources) -> Reproduction:
@@ -52,16 +74,19 @@ def reproduce(run: Path, data: Path | None, resources: Resources) -> Reproductio
     if changed := changed_data(stored.frozen, frozen_card(source)):
         message = "this is not the data that the run used: its fingerprint differs."
         raise InputError(*(Problem(message, source.files.get(key, key)) for key in changed))
-    fresh = conclude(source, replace(resources, cache=False))
+    return compared(stored, conclude(source, replace(resources, cache=False)))
+
+
+def compared(stored: Results, fresh: Results) -> Reproduction:
     then, now = stored.set_up, fresh.set_up
     differing = [name for name in then | now if then.get(name) != now.get(name)]
-    gaps = _gaps(stored, fresh)
+    old, new = _cells(stored), _cells(fresh)
     return Reproduction(
         stored,
         fresh,
-        differences=[f"{name} {then.get(name)} then, {now.get(name)} now" for name in differing],
-        largest=max(abs(gap) for each in gaps for gap in each),
-        largest_mean=max(abs(sum(each)) / len(each) for each in gaps),
+        differences=[f"{name} {then.get(name, 'none')} then, {now.get(name, 'none')} now" for name in differing],
+        identical=old == new,
+        drifts=[_drift(cell, old[cell], new.get(cell, {}), stored.evidence) for cell in old],
     )
 
 
@@ -80,16 +105,24 @@ def _open(run: Path, folder: Path) -> Source:
         raise InputError(*error.problems, hint) from None
 
 
-def _gaps(stored: Results, fresh: Results) -> list[list[float]]:
-    """For each arm, measure and control, how far each seed moved."""
-    old, new = ({(m.arm, m.measure, m.control, m.seed): m.value for m in run.measurements} for run in (stored, fresh))
-    gaps = defaultdict(list)
-    for key in old | new:
-        gaps[key[:3]].append(_gap(old.get(key), new.get(key)))
-    return list(gaps.values())
+def _cells(results: Results) -> dict[Cell, Scores]:
+    cells: dict[Cell, Scores] = {}
+    for row in results.measurements:
+        cells.setdefault((row.arm, row.measure, row.control), {})[row.seed] = row.value
+    return cells
 
 
-def _gap(before: float | None, after: float | None) -> float:
-    if before == after:
-        return 0.0
-    return math.inf if before is None or after is None else after - before
+def _drift(cell: Cell, before: Scores, after: Scores, evidence: Evidence) -> Drift:
+    """Another machine adds in another order, and training amplifies that at most as far as another seed would."""
+    old, new = ([value for value in scores.values() if value is not None] for scores in (before, after))
+    if len(old) != len(new) or not old:
+        return Drift(cell, 0 if before == after else math.inf, 0)
+    moved, measure = abs(fmean(new) - fmean(old)), evidence.measures[cell[1]]
+    if evidence.kind == "imported":
+        return Drift(cell, moved, 1e-9 * abs(fmean(old)))
+    allowed = [ROUNDING * abs(fmean(old))]
+    if measure.bounds and measure.items:
+        allowed.append((measure.bounds[1] - measure.bounds[0]) / measure.items)  # One test item may tip over.
+    if len(old) > 1 and evidence.kind != "checkpoints":
+        allowed.append(STANDARD_ERRORS * math.sqrt((variance(old) + variance(new)) / len(old)))
+    return Drift(cell, moved, max(allowed))

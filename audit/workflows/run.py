@@ -6,6 +6,7 @@ from pathlib import Path
 
 from audit.archive.history import history, history_caveats, registration_hint
 from audit.archive.records import Chain
+from audit.archive.second_tries import second_tries
 from audit.archive.store import check_writable, writing
 from audit.evidence.source import Source
 from audit.evidence.units import Units
@@ -51,6 +52,7 @@ def run_card(
     with writing(archive, card.id) as writer:
         results.run = writer.name
         results.history = history(writer.chain, results.frozen)
+        results.history.second_tries = second_tries(writer.chain.folder, results.history.earlier, results)
         _add_history_caveats(results, results.history)
         files = {"card.yaml": card._document.data, "results.json": results.to_json()}
         failure, summary = None, None

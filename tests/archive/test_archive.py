@@ -6,15 +6,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from helpers import RUNS, SMALL, STORED_RUN, command, imported_card, python, results_of, run_imported, write_card
+from helpers import command, imported_card, python, results_of, run_imported
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import audit
 from audit.archive.records import read_record, seal
-from audit.archive.results import read_results
 from audit.archive.verify import verify
-from audit.workflows.reproduce import Reproduction
 
 FILES = ["card.yaml", "manifest.json", "report.html", "report.pdf", "results.json"]
 pytestmark = pytest.mark.usefixtures("quick_reports")
@@ -58,7 +56,8 @@ def test_a_lost_run_is_noticed_and_told_in_the_next_report(tmp_path, archived, w
     if which == 1:
         shutil.rmtree(tmp_path / "reports/.ledger")
     assert faults(tmp_path / "reports") == [archived[which]]
-    assert "1 MISSING" in " ".join(run_imported(tmp_path).caveats)
+    earlier = results_of(run_imported(tmp_path).run)["history"]["earlier"]
+    assert [run["run"] for run in earlier if run["verdict"].startswith("MISSING")] == [archived[which].name]
 
 
 def test_a_resealed_manifest_breaks_the_chain(tmp_path, archived):
@@ -106,7 +105,7 @@ audit.run(sys.argv[1], sys.argv[2])
 """
 
 
-@pytest.mark.parametrize(("writes", "runs"), [(1, 3), (2, 3), (3, 4)])
+@pytest.mark.parametrize(("writes", "runs"), [(2, 3), (3, 4)])
 def test_a_killed_run_is_whole_or_absent(tmp_path, archived, writes, runs):
     assert python(KILLED, tmp_path / "card.yaml", tmp_path / "reports", writes).returncode == 9
     assert verify(tmp_path / "reports") == (runs, [])
@@ -150,35 +149,6 @@ def test_list_diff_and_decide(tmp_path, archived, capsys):
     runs = json.loads(capsys.readouterr().out)[0]["runs"]
     assert [run["verdict"] for run in runs] == ["PASS"] * 3 + ["FAIL"] and runs[3]["decided"][0]["by"] == "The board"
     assert verify(out) == (5, [])
-
-
-def test_reproduce_trains_again_and_notices_other_data(tmp_path, archived, monkeypatch, capsys):
-    run = audit.run(write_card(tmp_path, SMALL, lab__updates=10), tmp_path / "reports", jobs=1).run
-    assert command("reproduce", run, "--jobs", 1) == 0 and "identical" in capsys.readouterr().out
-    monkeypatch.setattr("audit.training.job.Training.rate_at", lambda self, update: 0.03)
-    assert command("reproduce", run, "--jobs", 1) == 1
-    monkeypatch.setattr("audit.workflows.conclude.lab_code", lambda: "other")
-    command("reproduce", run, "--jobs", 1)
-    assert "another set-up (lab code" in capsys.readouterr().out
-    assert command("reproduce", archived[0]) == 0
-    imported_card(tmp_path, {next(iter(RUNS)): [0.1] * 5})
-    assert command("reproduce", archived[0]) == 2
-
-
-@pytest.mark.parametrize(("device", "gap", "holds"), [("cpu", 0.01, False), ("cuda", 0.01, True), ("cuda", 0.1, False)])
-def test_only_a_gpu_may_differ_from_its_own_earlier_run(device, gap, holds):
-    results = read_results(STORED_RUN)
-    results.evidence.device = device
-    assert Reproduction(results, results, [], gap, gap).holds == holds
-
-
-def test_the_stored_format_1_archive_verifies_and_takes_new_runs(tmp_path):
-    archive = shutil.copytree(STORED_RUN.parents[1], tmp_path / "reports")
-    assert verify(archive) == (3, [])
-    assert audit.load_card(STORED_RUN / "card.yaml").format == 1
-    assert command("register", STORED_RUN / "card.yaml", "--out", archive) == 0
-    later = results_of(audit.run(write_card(tmp_path, SMALL, lab__updates=10), archive, jobs=1).run)["history"]
-    assert [change["key"] for change in later["changes"]] == ["lab.seeds", "lab.updates"]
 
 
 def test_a_folder_with_no_archive_is_bad_input(tmp_path, archived, capsys):

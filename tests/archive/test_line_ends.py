@@ -53,7 +53,7 @@ def test_fingerprints_that_the_first_release_stored_still_match(tmp_path, monkey
     table.write_bytes(saved[then])
     with monkeypatch.context() as first_release:
         first_release.setattr(fingerprint, "of_data_file", fingerprint.of_file)
-        first_release.setattr(fingerprint, "with_other_line_ends", lambda path: [])
+        first_release.setattr("audit.workflows.conclude.bytewise_fingerprints", lambda files: {})
         run = audit.run(card, tmp_path / "reports").run
     assert list(results_of(run)["provenance"]["data"].values()) == [hashlib.sha256(saved[then]).hexdigest()]
     table.write_bytes(saved[now])

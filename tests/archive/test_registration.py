@@ -27,14 +27,14 @@ def required(folder):
 def test_an_unregistered_card_says_so_and_can_be_refused(tmp_path):
     imported_card(tmp_path)
     assert required(tmp_path) == 2 and not (tmp_path / "reports").exists()
-    assert "This card was never registered." in run_imported(tmp_path).caveats
+    assert history(run_imported(tmp_path))["status"] == "never registered"
 
 
 def test_comments_and_layout_are_no_amendment(registered):
     assert history(run_imported(registered))["status"] == "registered"
     path = registered / "card.yaml"
     path.write_text(
-        "# A comment\n\n" + path.read_text().replace("min_gain: 0.1", "min_gain:   10%\n  confidence: 0.95")
+        "# A comment\nformat: 1\n\n" + path.read_text().replace("min_gain: 0.1", "min_gain:   10%\n  confidence: 0.95")
     )
     assert required(registered) == 0
 
@@ -47,7 +47,7 @@ def test_moving_the_threshold_shows_even_after_registering_again(registered):
     assert required(registered) == 2
     result = run_imported(registered, stop_rule__min_gain=0.05)
     assert history(result)["changes"] == [{"key": "stop_rule.min_gain", "before": "0.1", "after": "0.05"}]
-    assert "amended after results" in " ".join(result.caveats) and "1 earlier run: 1 PASS" in " ".join(result.caveats)
+    assert history(result)["status"] == "amended" and [run["verdict"] for run in history(result)["earlier"]] == ["PASS"]
 
 
 def test_more_imported_runs_are_an_amendment(registered):
@@ -63,17 +63,18 @@ def test_registering_after_the_results_file_exists_is_too_late(tmp_path):
     assert history(run_imported(tmp_path))["status"] == "registered after results"
 
 
-def test_added_seeds_are_a_second_try_and_fresh_ones_confirm(tmp_path):
+def test_only_fresh_seeds_confirm_an_amended_card(tmp_path):
     def register_and_run(seeds):
-        path = write_card(tmp_path, SMALL, lab__updates=5, lab__seeds=seeds)
+        path = write_card(tmp_path, SMALL, lab__updates=5, lab__seeds=seeds, lab__tune=False)
         assert command("register", path, "--out", tmp_path / "reports") == 0
         return audit.run(path, tmp_path / "reports", jobs=1)
 
     register_and_run(1)
     added = register_and_run(2)
-    assert "second try" in " ".join(added.caveats) and not history(added)["confirming"]
+    assert not history(added)["confirming"] and not history(added)["second_tries"]
     fresh = history(register_and_run([7, 8]))
     assert (fresh["status"], fresh["confirming"]) == ("amended", True)
+    assert {move["kind"] for move in fresh["second_tries"][0]["moves"]} == {"seeds"}
 
 
 def test_fresh_seeds_are_not_offered_for_imported_results(tmp_path, capsys):
@@ -92,7 +93,6 @@ def test_fresh_seeds_are_not_offered_for_imported_results(tmp_path, capsys):
         ({"lab__ladder": [{"updates": 20}]}, "lab.ladder[0].updates"),
         ({"lab__ladder": [{"updates": 10, "model": {"width": 16}}]}, "lab.ladder[0].model.width"),
         ({"other_candidates": [{"objective": "span"}]}, "other_candidates[0].objective"),
-        ({"format": 3 - SMALL["format"]}, "format"),
     ],
 )
 def test_registration_freezes_tuning_and_the_ladder(tmp_path, amendment, key):

@@ -37,7 +37,7 @@ def run_job(folder, script, variables, audit=f'"{sys.executable}" -m audit "$@"'
     return subprocess.run(["bash", "-e", "-c", "\n".join(lines)], cwd=folder, env=environment, check=False).returncode
 
 
-@pytest.mark.parametrize("job", [github_job, gitlab_job])
+@pytest.mark.parametrize("job", [github_job, pytest.param(gitlab_job, marks=pytest.mark.slow)])
 def test_a_fail_is_published_and_the_gate_waits_for_a_decision(tmp_path, job):
     imported_card(tmp_path, RUNS, stop_rule__min_gain=0.5).rename(tmp_path / "lookup.yaml")
     script, variables, kept = job("audit")
@@ -46,7 +46,7 @@ def test_a_fail_is_published_and_the_gate_waits_for_a_decision(tmp_path, job):
     assert [file.read_bytes()[:4] for file in files if file.name == "report.pdf"] == [b"%PDF"]
     assert ElementTree.parse(next(file for file in files if file.suffix == ".xml")).find(".//failure") is not None
     if job is github_job:
-        assert "Keep causal" in (tmp_path / "step-summary.md").read_text("utf-8")
+        assert "FAIL" in (tmp_path / "step-summary.md").read_text("utf-8")
     assert run_job(tmp_path, *job("gate")[:2]) == 1
     decision = [
         "imported",
@@ -64,7 +64,9 @@ def test_a_fail_is_published_and_the_gate_waits_for_a_decision(tmp_path, job):
 
 @pytest.mark.parametrize("job", [github_job, gitlab_job])
 def test_only_a_result_leaves_the_job_green(tmp_path, job):
+    assert run_job(tmp_path, *job("audit")[:2], "return 1") != 0  # As Python exits where it finds no package.
     (tmp_path / "summary.md").touch()
+    (tmp_path / "gates.xml").write_text("<testsuites/>")
     green = [code for code in (0, 1, 2, 3, 4, 5, 137) if run_job(tmp_path, *job("audit")[:2], f"return {code}") == 0]
     assert green == [0, 1, 3]
 

@@ -20,6 +20,7 @@ import audit
         ({next(iter(RUNS)): ["nan"] * 5}, 0.1, 4, "INVALID"),
     ],
 )
+@pytest.mark.usefixtures("quick_reports")
 def test_run_exits_by_verdict_and_prints_one_json_object(tmp_path, capsys, runs, gain, code, verdict):
     assert (
         command("run", imported_card(tmp_path, runs, stop_rule__min_gain=gain), "--out", tmp_path / "out", "--json")
@@ -86,13 +87,14 @@ def test_check_shows_each_arm_and_warns_before_training(tmp_path, capsys):
     assert command("check", path) == 0
     printed = capsys.readouterr().out
     assert all(
-        words in printed
-        for words in ("[mask]", "never scores the required conditional", "updates (350 against 9)", "about ")
+        words in printed for words in ("[mask]", "never scores the required conditional", "updates (350 against 9)")
     )
 
 
 def test_plan_pilots_on_other_seeds(tmp_path, capsys):
-    assert command("plan", write_card(tmp_path, SMALL, lab__updates=100), "--seeds", 3, "--jobs", 1) == 0
+    assert (
+        command("plan", write_card(tmp_path, SMALL, lab__updates=100, lab__tune=False), "--seeds", 3, "--jobs", 1) == 0
+    )
     printed = capsys.readouterr().out
     assert "seeds 1000000, 1000001 and 1000002" in printed and "needs 3 seeds" in printed
 

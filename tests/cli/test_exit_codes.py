@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import command, imported_card
+from helpers import command, imported_card, python
 
 from audit.archive.verify import verify
 
@@ -33,7 +33,7 @@ def redirected(redirection, *arguments, **options):
 @needs_full_device
 @pytest.mark.parametrize(
     ("redirection", "min_gain", "code"),
-    [(">/dev/full", 0.1, 0), (">/dev/full 2>&1", 0.19, 3), (">&- 2>&-", 0.1, 0), ("2>/dev/full >&-", -1, 2)],
+    [(">/dev/full", 0.1, 0), (">/dev/full 2>&1", 0.19, 3), (">&- 2>&-", 0.1, 0), ("2>/dev/full >&-", "lots", 2)],
 )
 def test_a_full_or_closed_stream_does_not_change_the_exit_code(tmp_path, redirection, min_gain, code):
     card = imported_card(tmp_path, stop_rule__min_gain=min_gain)
@@ -76,3 +76,10 @@ def test_a_run_that_is_cut_short_is_neither_pass_nor_fail(tmp_path, monkeypatch,
 
 def test_a_usage_error_is_bad_input():
     assert command("run") == command("run", "card.yaml", "--jobs", 0) == command("rnu") == 2
+
+
+@pytest.mark.parametrize("library", ["typer", "pydantic"])
+def test_a_library_that_cannot_be_imported_is_no_fail(tmp_path, library):
+    broken = f"import sys; sys.modules['{library}'] = None; from audit.cli import main; main()"
+    done = python(broken, "run", imported_card(tmp_path), "--out", tmp_path / "out")
+    assert done.returncode == 5 and library in done.stderr and "Traceback" not in done.stderr

@@ -196,7 +196,7 @@ def test_a_run_is_reproduced_exactly_until_its_start_changes(tmp_path, capsys, q
 
 
 def test_check_estimates_memory_without_torch(tmp_path, starts):
-    code = "import sys; from audit.cli import app; app(sys.argv[1:], standalone_mode=False)"
+    code = "import sys; from audit.cli.commands import app; app(sys.argv[1:], standalone_mode=False)"
     code += "; assert 'torch' not in sys.modules"
     done = python(code, "check", card(tmp_path, starts["llama"], lab__updates=None, lab__learning_rate=None))
     assert done.returncode == 0, done.stderr

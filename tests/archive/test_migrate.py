@@ -1,0 +1,65 @@
+"""Archives as releases 0.1.0 (`format-1`) and 0.2.0 (`format-2`) wrote them."""
+
+import shutil
+
+import pytest
+from helpers import ROOT, command, imported_card, results_of
+
+import audit
+from audit.archive.history import history
+from audit.archive.overview import overview
+from audit.archive.records import Chain
+from audit.archive.results import stored_results
+from audit.archive.verify import verify
+from audit.report.document import report_html
+from audit.report.pages import Look
+from audit.workflows.conclude import frozen_card
+from audit.workflows.opening import open_card
+
+STORED = ROOT / "tests/stored"
+RELEASES = {"format-1/reverse-lookup": "0.1.0", "format-2/lookup": "0.2.0", "format-2/table": "0.2.0"}
+
+
+def run_of(decision):
+    return next((STORED / decision).glob("2*/"))
+
+
+def leaves(tree, key=()):
+    if not isinstance(tree, dict | list):
+        return {key: tree}
+    parts = tree.items() if isinstance(tree, dict) else enumerate(tree)
+    return {place: leaf for part, value in parts for place, leaf in leaves(value, (*key, part)).items()}
+
+
+@pytest.mark.parametrize("decision", RELEASES)
+def test_a_stored_run_opens_whole_and_renders(decision):
+    run = run_of(decision)
+    results, stored = stored_results(run), results_of(run)
+    assert results.provenance.versions["objective-audit"] == RELEASES[decision]
+    kept = ("verdict", "caveats", "comparison", "measurements", "incentives", "tuning", "ladder", "card", "gates")
+    then, now = leaves({key: stored[key] for key in kept if key in stored}), leaves(results.model_dump(mode="json"))
+    assert {place: now[place] for place, value in then.items() if value is not None}.items() <= then.items()
+    assert results.strength == "conditional" and results.recommended and results.challenges
+    assert stored["card"]["title"] in report_html(results, Look())
+    [listed] = overview(Chain.read(run.parent))["runs"]
+    assert listed["gain_text"] != "no value" and {each["name"] for each in listed["decided"]} <= {"masked", "causal"}
+
+
+@pytest.mark.parametrize("decision", RELEASES)
+def test_a_registered_card_is_not_amended_by_a_new_release(decision):
+    source = open_card(run_of(decision) / "card.yaml", STORED / "format-2")
+    found = history(Chain.read(STORED / decision), frozen_card(source))
+    assert (found.status, found.changes) == ("registered", [])
+
+
+@pytest.mark.usefixtures("quick_reports")
+@pytest.mark.parametrize(("name", "records"), [("format-1", 3), ("format-2", 5)])
+def test_a_stored_archive_takes_new_runs(tmp_path, name, records):
+    archive = shutil.copytree(STORED / name, tmp_path / "reports")
+    assert verify(archive) == (records, [])
+    decision = "reverse-lookup" if name == "format-1" else "table"
+    run = audit.run(imported_card(tmp_path, id=decision), archive).run
+    assert verify(archive) == (records + 1, []) and decision in (archive / "index.html").read_text("utf-8")
+    tries = results_of(run)["history"]["second_tries"]
+    assert [move["key"] for each in tries for move in each["moves"]] == ["stop_rule.min_gain"] * (decision == "table")
+    assert command("diff", run_of(f"{name}/{decision}"), run) == 0
