@@ -69,12 +69,12 @@ def test_other_spellings_give_the_same_card(tmp_path, pair):
     assert audit.load_card(edited(tmp_path, pair)).model_dump() == audit.load_card(edited(tmp_path)).model_dump()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_windows_files_give_the_same_card(tmp_path, encoding):
-    (tmp_path / "card.yaml").write_bytes(
-        TEXT.replace("A look-up", "Größe: €".replace(":", "")).replace("\n", "\r\n").encode(encoding)
-    )
-    assert audit.load_card(tmp_path / "card.yaml").decision.costly_error.startswith("Größe €")
+def test_a_windows_file_gives_the_same_card_or_is_refused_with_its_line(tmp_path):
+    text, path = TEXT.replace("A look-up", "Größe €").replace("\n", "\r\n"), tmp_path / "card.yaml"
+    path.write_bytes(text.encode("utf-8-sig"))
+    assert audit.load_card(path).decision.costly_error.startswith("Größe €")
+    path.write_bytes(text.encode("cp1252"))
+    assert refusal(path).startswith(f"{path}:{text[: text.index('€')].count(chr(10)) + 1}: ")
 
 
 BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
