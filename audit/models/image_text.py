@@ -52,7 +52,7 @@ class ImageTextConfig(TransformerConfig):
     def declared(self) -> Iterator[Weight]:
         yield from super().declared()
         yield from declared_by([self.patch_layer, *self.vector_layers])
-        yield Weight("patch_position_embedding", (PATCHES, self.width), self.width**-0.5, drawn_as="patch_places")
+        yield Weight("patch_position_embedding", (PATCHES, self.width), self.width**-0.5)
         yield Weight("log_temperature", (1, 1))
 
     def image_flops(self, images: int) -> float:

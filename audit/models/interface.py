@@ -83,12 +83,7 @@ class ModelConfig(ABC):
 
     def head_stack(self, name: str, layers: int) -> Stack:
         """Further blocks of the model's width, for a loss that needs some of its own."""
-        return Stack(
-            name,
-            layers,
-            self.width,
-            Attention(math.gcd(self.width // 2, 4), normalised=True, rotary=True, distance_bias=True),
-        )
+        return Stack(name, layers, self.width, Attention(math.gcd(self.width // 2, 4), normalised=True, relative=True))
 
     def why_unsupported(self, readings: Collection[Reading]) -> str | None:
         """Why the model cannot be trained to read in these ways, with the fix, if it cannot."""

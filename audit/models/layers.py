@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from audit.data.arrays import Array
 from audit.models.device_batch import Positions
@@ -16,6 +16,8 @@ from audit.models.lazy import kernels, torch
 from audit.models.weights import Weight, Weights, declared_by
 
 FEED_FORWARD = 4  # times the width
+ROTARY_BASE = 100  # Only local heads rotate, so the slowest rotation can be far faster than a large model's.
+FREE_SIZE = 2**0.5  # of a free head's queries and keys. At size one, no key could stand out among a thousand others.
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Linear:
 
     @property
     def flops(self) -> int:
-        """For one token."""
+        """FLOPs for one token."""
         return 2 * self.inputs * self.outputs
 
     def bias_and_matrix(self, w: Weights) -> tuple[torch.Tensor, torch.Tensor]:
@@ -54,30 +56,51 @@ class Linear:
 
 @dataclass(frozen=True)
 class Attention:
-    """How the heads of a stack attend."""
+    """How the heads of a stack attend.
+
+    With relative positions, most heads are local: their queries and keys are turned by position, and they attend less
+    to distant tokens, on either side alike. That tells a masked model at once where its neighbours are. The last
+    quarter of the heads, and at least one, are free: they know no distance, and so find a cue anywhere in the row.
+    """
 
     heads: int
     normalised: bool = False
     """Whether each head's queries and keys are scaled to one size."""
-    rotary: bool = False
-    """Whether queries and keys are turned by their position."""
-    distance_bias: bool = False
-    """Whether distant tokens are attended to less, on either side alike."""
+    relative: bool = False
+    """Whether it has relative positions."""
+
+    @property
+    def local_heads(self) -> int:
+        return self.heads - max(self.heads // 4, 1)
 
     def bias(self, mask: torch.Tensor | None, at: torch.Tensor, keys_at: torch.Tensor) -> torch.Tensor | None:
         """What is added to the scores of queries and keys at these positions, under a mask [S or 1, B or 1, Q, T]."""
-        if not self.distance_bias:
+        if not self.relative:
             return None if mask is None else torch.where(mask, 0.0, -torch.inf)[:, :, None]
-        distance = (at[..., None, :, None] - keys_at[..., None, None, :]).abs()
-        slopes = 2.0 ** (-4 / self.heads * torch.arange(self.heads, device=at.device))  # 1, 1/2, 1/4, 1/8 for four
-        bias = -slopes[:, None, None] * distance
+        head = torch.arange(self.heads, device=at.device)
+        slopes = 2.0 ** (-4 / self.heads * head) * (head < self.local_heads)  # 1, 1/2, 1/4 and 0 for four heads
+        bias = -slopes[:, None, None] * (at[..., None, :, None] - keys_at[..., None, None, :]).abs()
         return bias if mask is None else torch.where(mask[:, :, None], bias, -torch.inf)
 
     def prepared(self, x: torch.Tensor, width: int, at: torch.Tensor, length: int) -> torch.Tensor:
         """Queries or keys [S, B, Q, ...] at the positions `at`, ready for their product."""
-        head_width = width // self.heads
-        rotation = kernels.rotations(length, head_width, x.device)[at][..., None, :] if self.rotary else None
-        return kernels.normalise_and_rotate(x.unflatten(3, (-1, head_width)), rotation).flatten(3)
+        by_head = x.unflatten(3, (-1, self.heads, width // self.heads))
+        if not self.relative:
+            return kernels.normalise_and_rotate(by_head).flatten(3)
+        rotations, sizes = _rotations_and_sizes(self, width // self.heads, length, x.device)
+        return kernels.normalise_and_rotate(by_head, rotations[at][..., None, :, :], sizes).flatten(3)
+
+
+@lru_cache(256)
+def _rotations_and_sizes(
+    attention: Attention, head_width: int, length: int, device: torch.device
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Complex numbers [length, heads, head_width / 2] of size one, and the size [heads, 1] of queries and keys."""
+    is_local = torch.arange(attention.heads)[:, None] < attention.local_heads
+    pair = torch.arange(0, head_width, 2) / head_width
+    turns = is_local if attention.local_heads else pair[None] < 0.5  # A single head must be both local and free.
+    angles = torch.arange(length)[:, None, None] * ROTARY_BASE**-pair * turns
+    return torch.polar(torch.ones_like(angles), angles).to(device), torch.where(is_local, 1.0, FREE_SIZE).to(device)
 
 
 @dataclass(frozen=True)
@@ -232,12 +255,12 @@ class Stack:
         return torch.addcmul(w[f"{self.name}.shift"], kernels.layer_norm(x), w[f"{self.name}.gain"])
 
     def flops(self, lengths: Array) -> float:
-        """Of one forward pass over rows of these lengths, without cross-attention."""
+        """FLOPs of one forward pass over rows of these lengths, without cross-attention."""
         per_token = sum(layer.flops for layer in self.blocks[0].own_layers)
         return self.layers * float(per_token * lengths.sum() + 4 * self.width * (lengths**2).sum())
 
     def cross_flops(self, tokens: int, memory_tokens: int = 0, pairs: int = 0) -> float:
-        """Of cross-attention from so many tokens to so many of an encoder, with `pairs` of the two that meet."""
+        """FLOPs of cross-attention from so many tokens to so many of an encoder, of which `pairs` meet."""
         block = self.blocks[0]
         projections = (block.cross_q.flops + block.cross_out.flops) * tokens + block.cross_kv.flops * memory_tokens
         return self.layers * float(projections + 4 * self.width * pairs)

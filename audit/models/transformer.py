@@ -35,7 +35,7 @@ class TransformerConfig(ModelConfig):
 
     @property
     def attention(self) -> Attention:
-        return Attention(self.heads, normalised=self.modern, rotary=self.modern, distance_bias=self.modern)
+        return Attention(self.heads, normalised=self.modern, relative=self.modern)
 
     @cached_property
     def encoder(self) -> Stack | None:
@@ -50,11 +50,11 @@ class TransformerConfig(ModelConfig):
 
     def declared(self) -> Iterator[Weight]:
         spread = self.width**-0.5
-        yield Weight("token_embedding", (self.vocabulary, self.width), spread, drawn_as="tokens")
+        yield Weight("token_embedding", (self.vocabulary, self.width), spread)
         if self.modern:
             yield Weight("output_bias", (1, self.vocabulary))
         else:
-            yield Weight("position_embedding", (self.positions, self.width), spread, drawn_as="places")
+            yield Weight("position_embedding", (self.positions, self.width), spread)
         yield from self.main.declared()
         if self.encoder:
             yield from self.encoder.declared()

@@ -27,14 +27,12 @@ class Weight:
     mean: float = 0.0
     in_block: bool = False
     """Whether it maps states to states inside a Transformer block. Muon trains these."""
-    drawn_as: str | None = None
-    """The name that seeds its noise, where format 1 used another."""
 
     def initial(self, seed: int) -> Array:
         """Each weight has a generator of its own, so it is the same on every device and beside any other weight."""
         if not self.spread:
             return np.full(self.shape, self.mean, np.float32)
-        rng = Stream.WEIGHTS.of(seed, zlib.crc32((self.drawn_as or self.name).encode()))
+        rng = Stream.WEIGHTS.of(seed, zlib.crc32(self.name.encode()))
         return rng.normal(self.mean, self.spread, self.shape).astype(np.float32)
 
 

@@ -8,6 +8,7 @@ from audit.data.arrays import NONE
 from audit.data.batch import fill_in, left_to_right
 from audit.models import kernels
 from audit.models.device_batch import DeviceBatch, Positions
+from audit.models.layers import Attention
 from audit.models.optimisers import muon
 from audit.models.transformer import TransformerConfig
 
@@ -51,20 +52,19 @@ def test_pointwise_kernels():
 
 
 def rotated(x):
-    """[..., T, heads, head width] by the textbook formula, after normalising."""
-    x = functional.rms_norm(x, x.shape[-1:], eps=1e-6)
+    """[..., T, 4 heads, head width] by the textbook formula, after normalising. The last head is free."""
+    x = functional.rms_norm(x, x.shape[-1:], eps=1e-6) * torch.tensor([1, 1, 1, 2**0.5])[:, None]
     angles = torch.arange(x.shape[-3])[:, None, None] / 100 ** (torch.arange(0, x.shape[-1], 2) / x.shape[-1])
-    even, odd = x[..., ::2], x[..., 1::2]
+    angles, even, odd = angles * torch.tensor([1, 1, 1, 0])[:, None], x[..., ::2], x[..., 1::2]
     return torch.stack(
         [even * angles.cos() - odd * angles.sin(), even * angles.sin() + odd * angles.cos()], -1
     ).flatten(-2)
 
 
 def test_normalise_and_rotate():
-    (x,) = leaves((3, 7, 2, 8))
-    assert_same_with_gradients(
-        kernels.normalise_and_rotate(x, kernels.rotations(7, 8, x.device)[:, None]), rotated(x), [x]
-    )
+    (x,) = leaves((2, 3, 7, 32))
+    ours = Attention(4, normalised=True, relative=True).prepared(x, 32, torch.arange(7)[None, None], 7)
+    assert_same_with_gradients(ours, rotated(x.unflatten(3, (4, 8))).flatten(3), [x])
 
 
 def plain_modern_logits(weights, batch):
@@ -77,7 +77,7 @@ def plain_modern_logits(weights, batch):
         return x @ w[f"{name}.weight"] + w[f"{name}.bias"]
 
     x, position = w["token_embedding"][batch.inputs], torch.arange(batch.inputs.shape[1])
-    bias = -torch.tensor([1, 1 / 2, 1 / 4, 1 / 8])[:, None, None] * (position[:, None] - position).abs()
+    bias = -torch.tensor([1, 1 / 2, 1 / 4, 0])[:, None, None] * (position[:, None] - position).abs()
     bias = torch.where(torch.from_numpy(batch.visible.copy())[:, None], bias, -torch.inf)
     for block in ("main.0", "main.1"):
         q, k, v = linear(norm(x, f"{block}.qkv"), f"{block}.qkv").unflatten(2, (3, 4, 4)).unbind(2)
@@ -102,7 +102,6 @@ def test_the_modern_design_equals_a_plain_model(objective, length):
     assert config.parameters == sum(weight.numel() for weight in model.weights.values())
 
 
-@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch 2.9 or later")
 @pytest.mark.parametrize("shape", [(16, 48), (64, 16)])
 def test_muon_moves_a_matrix_as_torchs_own_does(shape):
     """Torch keeps a layer's matrix the other way round, and orthogonalises in bfloat16."""

@@ -125,7 +125,8 @@ def _asking_hub(repository: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # The hub's client and its HTTP library raise many kinds.
+        cause = error.__cause__ or error  # For any failed request, the client itself says only "not in the cache".
         raise HubError(
             f"'{repository}' is no folder beside the card, and cannot be loaded from the Hugging Face Hub "
-            f"({type(error).__name__}: {shorten(error, 160)}). Check the name, the connection and your access to it."
+            f"({type(cause).__name__}: {shorten(cause, 160)}). Check the name, the connection and your access to it."
         ) from error

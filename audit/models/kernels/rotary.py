@@ -1,26 +1,16 @@
 """Normalising each head's queries or keys, and rotating them by their position, in one step."""
 
-from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
-BASE = 100  # Rows are short, so the slowest rotation can be far faster than a large model's.
 EPSILON = 1e-6
 
 
-@cache
-def rotations(length: int, head_width: int, device: torch.device) -> Tensor:
-    """[length, head_width / 2] complex numbers of size one."""
-    speeds = BASE ** (-torch.arange(0, head_width, 2) / head_width)
-    angles = torch.arange(length)[:, None] * speeds
-    return torch.polar(torch.ones_like(angles), angles).to(device)
-
-
-def normalise_and_rotate(heads: Tensor, rotation: Tensor | None) -> Tensor:
-    """[..., head_width] at a root mean square of one, with each pair of numbers turned by `rotation`."""
-    return _NormaliseAndRotate.apply(heads, rotation)
+def normalise_and_rotate(heads: Tensor, rotation: Tensor | None = None, size: Tensor | float = 1.0) -> Tensor:
+    """[..., head_width] at a root mean square of `size`, with each pair of numbers turned by `rotation`."""
+    return _NormaliseAndRotate.apply(heads, rotation, size)
 
 
 def _turn(values: Tensor, rotation: Tensor) -> Tensor:
@@ -31,19 +21,20 @@ class _NormaliseAndRotate(torch.autograd.Function):
     """A rotation keeps lengths, so the two steps commute and the backward pass needs only the output."""
 
     @staticmethod
-    def forward(ctx: Any, heads: Tensor, rotation: Tensor | None) -> Tensor:
+    def forward(ctx: Any, heads: Tensor, rotation: Tensor | None, size: Tensor | float) -> Tensor:
         result = heads.clone() if rotation is None else _turn(heads, rotation)
-        scale = _mean_product(result, result).add_(EPSILON).rsqrt_()
-        ctx.rotation = rotation
+        scale = _mean_product(result, result).add_(EPSILON).rsqrt_().mul_(size)
+        ctx.rotation, ctx.size = rotation, size
         ctx.save_for_backward(result.mul_(scale), scale)
         return result
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         result, scale = ctx.saved_tensors
         gradient = gradient.contiguous()
-        gradient = torch.addcmul(gradient, result, _mean_product(gradient, result), value=-1).mul_(scale)
-        return gradient if ctx.rotation is None else _turn(gradient, ctx.rotation.conj_physical()), None
+        along = _mean_product(gradient, result).div_(ctx.size**2)
+        gradient = torch.addcmul(gradient, result, along, value=-1).mul_(scale)
+        return gradient if ctx.rotation is None else _turn(gradient, ctx.rotation.conj_physical()), None, None
 
 
 def _mean_product(left: Tensor, right: Tensor) -> Tensor:
