@@ -137,7 +137,7 @@ def tuned(responses: Mapping[str, Response], rng: np.random.Generator) -> dict[s
     tune([searches], lambda wanted: [trial(responses[arm], attempt, difficulty, rng) for arm, attempt in wanted])
     return {
         arm: Tuning(
-            chosen=search.best.rate,
+            chosen=search.chosen.learning_rate,
             tried=[Trial(learning_rate=o.rate, value=None if o.diverged else o.value) for o in search.outcomes],
             at_edge=search.at_edge,
         )

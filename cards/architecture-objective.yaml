@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: architecture-objective  # the decision's folder in the archive
 title: Architecture and objective, crossed
 

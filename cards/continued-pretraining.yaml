@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: continued-pretraining  # the decision's folder in the archive
 title: Continuing a pretrained decoder as an encoder
 

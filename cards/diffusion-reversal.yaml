@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: diffusion-reversal  # the decision's folder in the archive
 title: Masked diffusion against the reversal curse
 

@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: factorisation  # the decision's folder in the archive
 title: Masking at every rate as a repair for the reversal curse
 

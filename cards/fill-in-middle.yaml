@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: fill-in-middle  # the decision's folder in the archive
 title: Fill-in-the-middle for a code model
 

@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: form-retrieval  # the decision's folder in the archive
 title: Pairing with captioning, for form-image retrieval
 

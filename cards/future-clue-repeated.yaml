@@ -1,6 +1,5 @@
 # yaml-language-server: $schema=audit-card.schema.json
 # The negative control of future-clue: the later cue adds nothing, so this card should not pass.
-format: 2
 id: future-clue-repeated  # the decision's folder in the archive
 title: Masked or causal pretraining when a later cue only repeats
 

@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: goldfish  # the decision's folder in the archive
 title: Goldfish loss against memorisation
 

@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: masked-next  # the decision's folder in the archive
 title: Turning a decoder into an encoder
 

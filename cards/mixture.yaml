@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: mixture  # the decision's folder in the archive
 title: A masked loss beside the next-token loss
 

@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: multi-token  # the decision's folder in the archive
 title: Multi-token prediction for copying names
 

@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: pairing-describing  # the decision's folder in the archive
 title: Describing or pairing, for left and right
 

@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: reversal  # the decision's folder in the archive
 title: Reversed rows as a repair for the reversal curse
 

@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: reverse-lookup  # the decision's folder in the archive
 title: Masked or causal pretraining for reverse look-up
 

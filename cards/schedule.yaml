@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: schedule  # the decision's folder in the archive
 title: Causal, then masked, at an equal budget
 

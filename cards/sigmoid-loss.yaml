@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: sigmoid-loss  # the decision's folder in the archive
 title: The sigmoid loss at a small batch
 

@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: summary-generator  # the decision's folder in the archive
 title: Prefix or causal pretraining for a summary generator
 

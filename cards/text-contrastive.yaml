@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-format: 2
 id: text-contrastive  # the decision's folder in the archive
 title: Contrastive training for text retrieval
 

@@ -6,39 +6,41 @@ from dataclasses import dataclass
 from audit.data.corpus import Corpus
 from audit.training.counting import per_update
 from audit.training.job import Job
-from audit.training.plan import LabPlan, Rung
+from audit.training.plan import Rung
 from audit.training.tuning import Attempt
 
 
 @dataclass(frozen=True)
 class Cost:
-    models: int
-    updates: int
-    flops: float
+    jobs: list[tuple[Job, Corpus, int]]
+    """Each with its corpus, and the number of times that it is run."""
+
+    @property
+    def models(self) -> int:
+        return sum(count for _, _, count in self.jobs)
+
+    @property
+    def updates(self) -> int:
+        return sum(count * job.training.updates for job, _, count in self.jobs)
+
+    @property
+    def flops(self) -> float:
+        return sum(n * job.training.updates * per_update(job.training, data)["flops"] for job, data, n in self.jobs)
 
 
-def tuning_cost(plan: LabPlan) -> Cost:
+def tuning_cost(rungs: Iterable[Rung]) -> Cost:
     """The cost of all trials, if no search widens."""
     trials = []
-    for rung in plan.rungs:
+    for rung in rungs:
         searches, judged = rung.searches(), rung.card.judged_arms
         in_step = max((search.planned_trials for arm, search in searches.items() if arm in judged), default=0)
         for arm, search in searches.items():
             count = in_step if arm in judged else search.planned_trials
             trials.append((rung.trial(arm, Attempt(search.grid[0])), rung.size.corpus, count))
-    return _total(trials)
+    return Cost(trials)
 
 
 def seed_cost(rungs: Iterable[Rung], seeds: int = 1) -> Cost:
     """The cost of every arm and control on so many seeds."""
     jobs = [(job, rung.size.corpus, seeds) for rung in rungs for job in rung.jobs().values()]
-    return _total([entry for entry in jobs if entry[0].training.updates])
-
-
-def _total(jobs: list[tuple[Job, Corpus, int]]) -> Cost:
-    """Each job comes with its corpus, and the number of times that it is run."""
-    return Cost(
-        sum(count for _, _, count in jobs),
-        sum(count * job.training.updates for job, _, count in jobs),
-        sum(count * job.training.updates * per_update(job.training, corpus)["flops"] for job, corpus, count in jobs),
-    )
+    return Cost([entry for entry in jobs if entry[0].training.updates])

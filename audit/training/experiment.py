@@ -1,13 +1,15 @@
 """Carrying out a plan: rounds of tuning trials at every size, and then the card's seeds at the rates that won."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from audit.training.cost import tuning_cost
 from audit.training.job import Job
 from audit.training.plan import JobKey, LabPlan, Rung
 from audit.training.results import SeedResult
-from audit.training.runner import Order, Runner, Seeds
-from audit.training.tuning import Attempt, Outcome, Search, tune
+from audit.training.runner import Runner, Seeds
+from audit.training.tuning import Attempt, Outcome, Search, tune_sizes
 from audit.training.validation import tuning_seed
 
 
@@ -25,9 +27,8 @@ class RungResults:
 
 
 def run_experiment(plan: LabPlan, runner: Runner) -> list[RungResults]:
-    """Cheapest first. All sizes share each round, so that the workers stay busy."""
-    searches = [rung.searches() for rung in plan.rungs]
-    trials = _tune(plan, searches, runner) if any(searches) else [{} for _ in plan.rungs]
+    """The results at each size, cheapest first."""
+    searches, trials = _tune(plan, runner)
     jobs = [rung.jobs(_chosen(found)) for rung, found in zip(plan.rungs, searches, strict=True)]
     results = runner.run(
         {
@@ -45,34 +46,30 @@ def run_experiment(plan: LabPlan, runner: Runner) -> list[RungResults]:
 
 
 def _chosen(searches: dict[str, Search]) -> dict[str, Attempt]:
-    return {arm: search.best.attempt for arm, search in searches.items()}
+    return {arm: search.chosen for arm, search in searches.items()}
 
 
-def _tune(plan: LabPlan, searches: list[dict[str, Search]], runner: Runner) -> list[dict[str, list[SeedResult]]]:
+def _tune(plan: LabPlan, runner: Runner) -> tuple[list[dict[str, Search]], list[dict[str, list[SeedResult]]]]:
+    """The finished searches and their trials, by size and arm."""
     card = plan.top.card
     seed = tuning_seed(card)
-    later_updates = len(card.lab.seeds) * sum(job.training.updates for r in plan.rungs for job in r.jobs().values())
-    trials: list[dict[str, list[SeedResult]]] = [{arm: [] for arm in found} for found in searches]
+    seed_updates = len(card.lab.seeds) * sum(job.training.updates for r in plan.rungs for job in r.jobs().values())
+    trials: list[dict[str, list[SeedResult]]] = [{} for _ in plan.rungs]
 
-    def run_round(attempts: list[tuple[tuple[int, str], Attempt]]) -> list[Outcome]:
-        orders: dict[int, Order] = {}
-        for number, ((level, arm), attempt) in enumerate(attempts):
-            rung = plan.rungs[level]
-            assert rung.validation is not None
-            orders[number] = (rung.trial(arm, attempt), {seed: rung.validation})
-        results, outcomes = runner.run(orders, later_updates), []
-        for number, ((level, arm), attempt) in enumerate(attempts):
-            trials[level][arm].append(results[number][seed])
-            outcomes.append(_outcome(attempt, results[number][seed]))
-        return outcomes
+    def run_round(level: int, attempts: list[tuple[str, Attempt]]) -> list[Outcome]:
+        rung = plan.rungs[level]
+        assert rung.validation is not None
+        orders = {n: (rung.trial(*attempt), {seed: rung.validation}) for n, attempt in enumerate(attempts)}
+        later_trials = tuning_cost(plan.rungs[level + 1 :]).updates
+        results = [seeds[seed] for seeds in runner.run(orders, later_trials + seed_updates).values()]
+        for (arm, _), result in zip(attempts, results, strict=True):
+            trials[level].setdefault(arm, []).append(result)
+        return [_outcome(attempt, result) for (_, attempt), result in zip(attempts, results, strict=True)]
 
-    groups = []
-    for level, found in enumerate(searches):
-        # An extra arm searches alone, so that adding one never changes the arms that are judged.
-        groups.append({(level, arm): search for arm, search in found.items() if arm in card.judged_arms})
-        groups += [{(level, arm): search} for arm, search in found.items() if arm not in card.judged_arms]
-    tune(groups, run_round)
-    return trials
+    def searches_at(level: int, below: Mapping[str, float]) -> dict[str, Search]:
+        return plan.rungs[level].searches(below)
+
+    return tune_sizes(len(plan.rungs), searches_at, card.judged_arms, run_round), trials
 
 
 def _outcome(attempt: Attempt, result: SeedResult) -> Outcome:

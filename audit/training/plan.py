@@ -57,17 +57,18 @@ class Rung:
     def arms(self) -> list[str]:
         return list(self.card.arms) if self.is_top else self.card.judged_arms
 
-    def searches(self) -> dict[str, Search]:
-        """A fresh one for each arm that is tuned. An arm with a rate of its own keeps that rate."""
+    def searches(self, below: Mapping[str, float] | None = None) -> dict[str, Search]:
+        """A fresh one for each arm that is tuned, around its rate at the size `below`. An arm's own rate is kept."""
         if self.validation is None:
             return {}
         tune, searches = self.card.lab.tune, {}
-        grid = tune.learning_rate if isinstance(tune, RateSearch) else grid_around(self.size.budget.learning_rate)
         probe = self.design.probes[self.card.deciding]
         # Tuned to lessen a side effect, an arm would get the rate at which it learns least.
         higher_is_better = None if probe.side_effect else probe.better == "higher"
         for name in self.arms:
             own_rate, listed = self.card.arms[name][1].learning_rate, self.design.variants[name].listed
+            start = (below or {}).get(name, self.size.budget.learning_rate)
+            grid = tune.learning_rate if isinstance(tune, RateSearch) else grid_around(start)
             if own_rate is None or listed:
                 searches[name] = Search([own_rate] if own_rate else grid, listed, higher_is_better)
         return searches

@@ -2,21 +2,30 @@
 
 Nothing here trains. A `Search` says which trials it wants, and is told how they went. Arms that are compared search in
 step: when one wants more trials, the others get as many, and spend them on rates close to their best.
+
+The chosen rate is the middle of the range of rates that do about as well as the best, on a curve drawn through the
+trials. It need not have been tried. A small change in a score moves it a little, where picking the best trial would
+jump from one end of a tie to the other.
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 
+from audit.data.arrays import Array
+
 Name = TypeVar("Name", bound=Hashable)
 STEP = 3  # between neighbouring rates
 WIDENINGS = 6  # at most
-LOSS_TIE = 0.02  # Losses within this share of each other, or within as many nats if they are below 1, are the same.
+LOSS_TIE = 0.05  # Losses within this share of each other, or within as many nats if they are below 1, are the same.
 WELL_TRAINED = 0.8  # of the greatest progress
+TIE_ERRORS = 2  # Scores within this many standard errors of the best are as good as it.
+NEAR_EDGE = 0.9  # of the way from the outermost trial to the next: a chosen rate short of it widens the search
 
 
 @dataclass(frozen=True)
@@ -88,16 +97,16 @@ class Search:
             return [Attempt(rate, self._first_settings) for rate in self.grid]
         if self._widenings < WIDENINGS and (rate := self._rate_beyond_edge()):
             self._widenings += 1
-            return [Attempt(rate, self.best.attempt.settings)]
+            return [Attempt(rate, self.chosen.settings)]
         while self._settings_left:
-            name, best = self._settings_left.pop(0), self.best.attempt
+            name, best = self._settings_left.pop(0), self._leader.attempt
             if others := [value for value in self.listed[name] if value != best.settings[name]]:
                 return [replace(best, settings={**best.settings, name: value}) for value in others]
         return []
 
     def spare_attempts(self, count: int, pending: Sequence[Attempt]) -> list[Attempt]:
         """Rates in the widest gaps next to the best, for trials that were granted because another arm wanted them."""
-        best = self.best.attempt if self.outcomes else pending[0]
+        best = self._leader.attempt if self.outcomes else pending[0]
         rates = {attempt.learning_rate for attempt in (*pending, *(outcome.attempt for outcome in self.outcomes))}
         spare = []
         for _ in range(count):
@@ -112,19 +121,24 @@ class Search:
         return spare
 
     @property
-    def best(self) -> Outcome:
-        """By the deciding measure. Ties go to the lower loss, and then to a rate that is not at an edge."""
-        finite = [outcome for outcome in self.outcomes if not outcome.diverged]
-        eligible = [outcome for outcome in finite if outcome.learned] or finite
-        if not eligible:
-            return min(self.outcomes, key=lambda outcome: outcome.rate)
-        leader = max(eligible, key=lambda outcome: self.sign * outcome.value)
-        # Losses under other settings, such as another mask rate, are of other targets and cannot break a tie.
-        alike = [outcome for outcome in eligible if outcome.attempt.settings == leader.attempt.settings]
-        tied = _well_trained([outcome for outcome in alike if self._errors_behind(outcome, leader) <= 1])
-        lowest = min(tied, key=lambda outcome: outcome.loss)
-        tied = [outcome for outcome in tied if not _clearly_lower(lowest.loss, outcome.loss)]
-        return min(tied, key=lambda outcome: (outcome.rate in self._edges, -self.sign * outcome.value, outcome.loss))
+    def chosen(self) -> Attempt:
+        """By the deciding measure, and among rates that tie on it, by the loss."""
+        leader = self._leader
+        curve = self._curve
+        if len(curve) < 2:
+            return leader.attempt
+        tried = np.log([outcome.rate for outcome in curve])
+        rates = np.linspace(tried[0], tried[-1], 401)
+        scores = np.interp(rates, tried, [self.sign * outcome.value for outcome in curve])
+        losses = np.interp(rates, tried, [outcome.loss for outcome in curve])
+        progress = np.interp(rates, tried, [outcome.progress for outcome in curve])
+        error = min(_error_of_difference(leader, outcome) for outcome in curve if outcome is not leader)
+        good = scores >= scores.max() - TIE_ERRORS * error - 1e-9
+        good &= _is_well_trained(progress, progress[good].max())
+        good &= losses <= losses[good].min() + LOSS_TIE * max(losses[good].min(), 1)
+        # Of several separate ranges, the widest: the middle of them all could lie in a dip.
+        widest = max(np.split(rates, np.flatnonzero(np.diff(good)) + 1)[not good[0] :: 2], key=len)
+        return replace(leader.attempt, learning_rate=_rounded(math.exp(widest.mean())))
 
     @property
     def at_edge(self) -> bool:
@@ -132,41 +146,44 @@ class Search:
         return self._rate_beyond_edge() is not None
 
     @property
-    def _edges(self) -> tuple[float, float]:
-        rates = [outcome.rate for outcome in self.outcomes]
-        return min(rates), max(rates)
+    def _sound(self) -> list[Outcome]:
+        """The trials that learned, or else those that did not diverge."""
+        finite = [outcome for outcome in self.outcomes if not outcome.diverged]
+        return [outcome for outcome in finite if outcome.learned] or finite
 
-    def _errors_behind(self, outcome: Outcome, leader: Outcome) -> float:
-        """In standard errors of their difference over the same items."""
-        behind = self.sign * np.subtract(leader.items, outcome.items)
-        return float(behind.mean() / (behind.std() / math.sqrt(len(behind)) + 1e-12))
+    @property
+    def _leader(self) -> Outcome:
+        if not self._sound:
+            return min(self.outcomes, key=lambda outcome: outcome.rate)
+        return max(self._sound, key=lambda outcome: (self.sign * outcome.value, -outcome.loss))
+
+    @property
+    def _curve(self) -> list[Outcome]:
+        """The sound trials by rate. Those with other settings, such as another mask rate, lie on other curves."""
+        alike = [outcome for outcome in self._sound if outcome.attempt.settings == self._leader.attempt.settings]
+        return sorted(alike, key=lambda outcome: outcome.rate)
 
     def _rate_beyond_edge(self) -> float | None:
         if len(self.grid) == 1:
             return None
-        best, (lowest, highest) = self.best, self._edges
-        beyond = {lowest: _rounded(lowest / STEP), highest: _rounded(highest * STEP)}
-        if best.rate in beyond:
-            return beyond[best.rate]
-        # Far from a sound rate the measure is noise around chance, and only the loss shows which way to go.
-        alike = [o for o in self.outcomes if not o.diverged and o.attempt.settings == best.attempt.settings]
-        fittest = min(_well_trained(alike), key=lambda outcome: outcome.loss)
-        if _clearly_lower(fittest.loss, best.loss) and self._errors_behind(fittest, best) <= 2:
-            return beyond.get(fittest.rate)
-        return None
+        rates, chosen = np.unique([outcome.rate for outcome in self.outcomes]), self.chosen.learning_rate
+        place, last = np.interp(math.log(chosen), np.log(rates), range(len(rates))), len(rates) - 1
+        if min(place, last - place) >= NEAR_EDGE:
+            return None
+        return _rounded(rates[0] / STEP if place <= last / 2 else rates[-1] * STEP)
 
 
-def _well_trained(outcomes: list[Outcome]) -> list[Outcome]:
+def _error_of_difference(one: Outcome, other: Outcome) -> float:
+    """The standard error of the difference of two scores on the same items."""
+    return float(np.std(np.subtract(one.items, other.items)) / math.sqrt(len(one.items)))
+
+
+def _is_well_trained(progress: Array, most: float) -> Array:
     """A model that has hardly trained can have the lowest held-out loss, because it is sure of nothing.
 
     To win a tie that way would leave an arm weak on every other measure, and its guardrails easy to pass.
     """
-    most = max(outcome.progress for outcome in outcomes)
-    return [outcome for outcome in outcomes if most <= 0 or outcome.progress >= WELL_TRAINED * most]
-
-
-def _clearly_lower(loss: float, other: float) -> bool:
-    return other - loss > LOSS_TIE * max(loss, 1)
+    return (progress >= WELL_TRAINED * most) | (most <= 0)
 
 
 def tune(
@@ -185,3 +202,22 @@ def tune(
             return
         for (name, _), outcome in zip(attempts, run(attempts), strict=True):
             searches[name].outcomes.append(outcome)
+
+
+def tune_sizes(
+    sizes: int,
+    searches_at: Callable[[int, Mapping[str, float]], dict[str, Search]],
+    judged: Collection[str],
+    run: Callable[[int, list[tuple[str, Attempt]]], Sequence[Outcome]],
+) -> list[dict[str, Search]]:
+    """Tune the arms at each size, smallest first. `searches_at` is given each arm's rate at the size below."""
+    found: list[dict[str, Search]] = []
+    below: dict[str, float] = {}
+    for size in range(sizes):
+        searches = searches_at(size, below)
+        # An extra arm searches alone, so that adding one never changes the arms that are judged.
+        alone = [{arm: search} for arm, search in searches.items() if arm not in judged]
+        tune([{arm: search for arm, search in searches.items() if arm in judged}, *alone], partial(run, size))
+        below = {arm: search.chosen.learning_rate for arm, search in searches.items()}
+        found.append(searches)
+    return found

@@ -1,5 +1,4 @@
 # Put train.csv and test.csv of BANKING77 (Casanueva et al., 2020; CC BY 4.0) beside this card.
-format: 2
 id: banking77-continued
 title: Continuing Pythia-14M on bank queries, reading both ways or left to right
 

@@ -1,6 +1,5 @@
 # yaml-language-server: $schema=../../cards/audit-card.schema.json
 # First run: python examples/python_library/copy_data.py
-format: 2
 id: fill-in-middle-on-python
 title: Fill-in-the-middle on Python's standard library
 

@@ -1,6 +1,5 @@
 # The design of "The Reversal Curse" (Berglund et al., 2023): train on one file, decide on the reverse prompts, and
 # guard the forward ones. write_data.py makes the three files from a table of countries and capitals.
-format: 2
 id: reversal-curse
 title: Masked or causal pretraining for facts asked in reverse
 

@@ -7,7 +7,7 @@ import pytest
 from helpers import SMALL, executed, gate, refusal, text_card, values, write_card
 
 from audit.training import tuning
-from audit.training.tuning import Outcome, Search, grid_around, tune
+from audit.training.tuning import Outcome, Search, grid_around, tune, tune_sizes
 from audit.training.validation import tuning_seed
 from audit.workflows.opening import open_card
 
@@ -32,13 +32,13 @@ def searched(curves, **searches):
 
 def test_a_best_rate_inside_the_grid_takes_three_trials():
     search = searched({"a": peaked_at(1e-3)})["a"]
-    assert (search.best.rate, len(search.outcomes), search.at_edge) == (1e-3, 3, False)
+    assert (search.chosen.learning_rate, len(search.outcomes), search.at_edge) == (1e-3, 3, False)
 
 
 @pytest.mark.parametrize("peak", [2.7e-2, 3.7e-5])
 def test_the_search_widens_and_the_other_arm_gets_as_many_trials(peak):
     far, near = searched({"far": peaked_at(peak), "near": peaked_at(1e-3)}).values()
-    assert far.best.rate == pytest.approx(peak, rel=0.1) and not far.at_edge
+    assert far.chosen.learning_rate == pytest.approx(peak, rel=0.1) and not far.at_edge
     assert len(far.outcomes) == len(near.outcomes) == len({outcome.rate for outcome in near.outcomes}) == 6
 
 
@@ -49,7 +49,7 @@ def test_a_search_that_runs_out_of_rounds_says_so():
 
 def test_diverged_trials_are_kept_and_lead_the_search_downwards():
     search = searched({"a": peaked_at(1e-4, diverges_above=2e-4)})["a"]
-    assert search.best.rate == 1.1e-4 and sum(outcome.diverged for outcome in search.outcomes) == 3
+    assert search.chosen.learning_rate == 1.1e-4 and sum(outcome.diverged for outcome in search.outcomes) == 3
 
 
 def test_where_the_measure_is_at_chance_the_loss_leads():
@@ -57,7 +57,7 @@ def test_where_the_measure_is_at_chance_the_loss_leads():
         off = abs(math.log(attempt.learning_rate / 2.7e-2))
         return Outcome(attempt, np.roll(NOISE[0], int(off * 7)), 1 + off)
 
-    assert searched({"a": outcome})["a"].best.rate == 2.7e-2
+    assert searched({"a": outcome})["a"].chosen.learning_rate == 2.7e-2
 
 
 def test_a_lucky_score_of_a_model_that_did_not_learn_is_passed_over():
@@ -65,7 +65,7 @@ def test_a_lucky_score_of_a_model_that_did_not_learn_is_passed_over():
         stalled = attempt.learning_rate < 1e-3
         return Outcome(attempt, NOISE[0] + 0.1 * stalled, 1, learned=not stalled)
 
-    assert searched({"a": outcome})["a"].best.rate == 1e-3
+    assert searched({"a": outcome})["a"].chosen.learning_rate >= 1e-3
 
 
 def test_a_tie_is_not_won_by_hardly_training():
@@ -73,8 +73,31 @@ def test_a_tie_is_not_won_by_hardly_training():
         progress = min(attempt.learning_rate / 1e-3, 1)
         return Outcome(attempt, np.zeros(50), 2 + progress, progress=progress)
 
-    search = searched({"a": outcome})["a"]
-    assert (search.best.rate, len(search.outcomes)) == (1e-3, 3)
+    assert outcome(searched({"a": outcome})["a"].chosen).progress >= tuning.WELL_TRAINED
+
+
+def test_a_tie_goes_to_the_middle_of_its_range_however_rounding_breaks_it():
+    def chosen(seed):
+        rounding = np.random.default_rng(seed)
+        search = Search([1e-3, 3e-3, 9e-3, 2.7e-2, 8.1e-2, 2.4e-1])
+        tied = lambda attempt: 2e-3 < attempt.learning_rate < 0.1  # noqa: E731
+        search.outcomes = [
+            Outcome(attempt, np.full(50, 1.0 if tied(attempt) else 0.5), 0.7 + rounding.normal(0, 0.005))
+            for attempt in search.next_attempts()
+        ]
+        return search.chosen.learning_rate
+
+    assert {chosen(seed) for seed in range(10)} == {0.016}
+
+
+def test_each_size_starts_from_the_rate_of_the_size_below():
+    def searches_at(size, below):
+        return {"a": Search(grid_around(below.get("a", 1e-3)))}
+
+    curve = peaked_at(2.7e-2)
+    small, large = tune_sizes(2, searches_at, ["a"], lambda size, wanted: [curve(attempt) for _, attempt in wanted])
+    assert (len(small["a"].outcomes), len(large["a"].outcomes)) == (6, 3)
+    assert large["a"].chosen.learning_rate == pytest.approx(2.7e-2, rel=0.1)
 
 
 def test_lower_can_be_better():
@@ -82,18 +105,20 @@ def test_lower_can_be_better():
         found = peaked_at(1e-3)(attempt)
         return Outcome(attempt, -found.items, 1)
 
-    assert searched({"a": outcome}, a=Search(grid_around(1e-3), higher_is_better=False))["a"].best.rate == 1e-3
+    assert (
+        searched({"a": outcome}, a=Search(grid_around(1e-3), higher_is_better=False))["a"].chosen.learning_rate == 1e-3
+    )
 
 
 def test_listed_settings_are_searched_and_count_against_the_shared_budget():
     listed = Search(grid_around(1e-3), {"mask_rate": [0.1, 0.3, 0.6]})
     masked, causal = searched(dict.fromkeys(("masked", "causal"), peaked_at(1e-3)), masked=listed).values()
-    assert masked.best.attempt.settings == {"mask_rate": 0.3}
+    assert masked.chosen.settings == {"mask_rate": 0.3}
     assert len(masked.outcomes) == len(causal.outcomes) == 5
 
 
 def test_trials_see_neither_the_test_items_nor_the_seeds_of_the_verdict(tmp_path):
-    source = open_card(text_card(tmp_path, format=2, lab__seeds=[1, 2_000_000]))
+    source = open_card(text_card(tmp_path, lab__tune=True, lab__seeds=[1, 2_000_000]))
     corpus, validation = source.plan.corpus, source.plan.top.validation
     trained, asked = (set(examples.identities()) for examples in (validation.train, validation.test))
     assert trained | asked == set(corpus.train.identities()) and not trained & asked
@@ -102,16 +127,17 @@ def test_trials_see_neither_the_test_items_nor_the_seeds_of_the_verdict(tmp_path
 
 def test_a_table_of_facts_is_tuned_on_other_facts(tmp_path):
     (tmp_path / "facts.csv").write_text("subject,relation,object\n" + "".join(f"s{n},r,o{n}\n" for n in range(40)))
-    card = write_card(tmp_path, SMALL, format=2, lab__data={"facts": "facts.csv"}, stop_rule__guardrails=[])
+    card = write_card(tmp_path, SMALL, lab__tune=True, lab__data={"facts": "facts.csv"}, stop_rule__guardrails=[])
     plan = open_card(card).plan
     assert len(set(plan.top.validation.train.identities()) & set(plan.corpus.train.identities())) < 5
 
 
+@pytest.mark.slow
 def test_a_rate_that_cripples_one_arm_no_longer_decides(tmp_path):
     """At 1e-4 a rescoring causal model beats a masked one that has hardly begun to learn."""
     arms = {"incentive_vector": {"objective": "causal", "readout": "rescore"}, "matched_rival": {"objective": "masked"}}
     lab = {"seeds": 3, "updates": 100, "batch_size": 72, "learning_rate": 1e-4, "model": {"width": 32}}
-    results = executed(write_card(tmp_path, SMALL, format=2, lab=lab, probes=[], stop_rule__guardrails=[], **arms))
+    results = executed(write_card(tmp_path, SMALL, lab=lab, probes=[], stop_rule__guardrails=[], **arms))
     ours, theirs = (results["tuning"][arm] for arm in ("candidate", "rival"))
     assert results["verdict"] == "FAIL" and min(values(results, "rival", "reverse_cloze")) > 0.9
     assert theirs["chosen"] > 1e-3 and len(ours["tried"]) == len(theirs["tried"]) > 3

@@ -40,9 +40,9 @@ def _arms(card: Card, plan: LabPlan) -> Iterator[str | list[list[str]]]:
 def _effort(card: Card, plan: LabPlan) -> Iterator[str]:
     if len(plan.rungs) > 1:
         yield f"Sizes: {'; '.join(rung.size.label for rung in plan.rungs)}. The last one decides."
-    trials, seeds = tuning_cost(plan), seed_cost(plan.rungs, len(card.lab.seeds))
+    trials, seeds = tuning_cost(plan.rungs), seed_cost(plan.rungs, len(card.lab.seeds))
     if trials.models:
-        rates = listing(f"{rate:g}" for rate in max((s.grid for s in plan.top.searches().values()), key=len))
+        rates = listing(f"{rate:g}" for rate in max((s.grid for s in plan.rungs[0].searches().values()), key=len))
         yield f"Tuning starts from the learning rates {rates}: {counted(trials.models, 'trial')}, or more if it widens."
     yield (
         f"{counted(seeds.models, 'model')} over {counted(len(card.lab.seeds), 'seed')}. Training takes "

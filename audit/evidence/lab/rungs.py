@@ -12,8 +12,8 @@ from audit.training.tuning import Outcome
 def tuning_of(results: RungResults) -> dict[str, Tuning]:
     return {
         arm: Tuning(
-            chosen=search.best.rate,
-            settings=dict(search.best.attempt.settings),
+            chosen=search.chosen.learning_rate,
+            settings=dict(search.chosen.settings),
             tried=[_trial(outcome) for outcome in sorted(search.outcomes, key=lambda outcome: outcome.rate)],
             at_edge=search.at_edge,
         )
