@@ -64,6 +64,9 @@ class Data(Section):
     encoding: Encoding = Field("utf-8", description="The encoding of the text files, such as cp1252 or utf-16.")
     test_share: Annotated[float, Field(gt=0, lt=1), AS_NUMBER] = Field(0.2, description="The share held out.")
     split_seed: SeedNumber = Field(0, description="Seed of the automatic split, and of the sample.")
+    near_copies: Annotated[Literal["separate", "ignore"], AS_KEYWORD] = Field(
+        "separate", description="`ignore` keeps only exact copies of test items out of training."
+    )
     sample: bool = Field(True, description="Sample the data down to what the budget can use.")
     whitespace: Annotated[Literal["keep", "collapse"], AS_KEYWORD] = Field(
         "keep", description="For `text`: `collapse` removes indentation and blank lines."

@@ -126,6 +126,7 @@ class Corpus:
     notes: Sequence[str] = ()  # what was dropped or cut on the way in
     extras: dict[str, Any] = field(default_factory=dict)  # what a world knows beyond its examples
     own_tests: dict[str, Examples] = field(default_factory=dict)  # of the measures that name a test file
+    is_templated: bool = False  # Near copies of the test items had to stay in training.
 
     def for_measure(self, name: str) -> "Corpus":
         """The corpus as that measure asks it."""

@@ -18,7 +18,7 @@ from audit.support import cache, fingerprint
 SMALLEST = 200_000  # bytes of data; less is read as fast as it is looked up
 _ALIGNMENT = 64
 _LENGTH_BYTES = 8
-_PLAIN_FIELDS = ("kind", "description", "classes", "notes")
+_PLAIN_FIELDS = ("kind", "description", "classes", "notes", "is_templated")
 
 
 def cached_corpus(

@@ -11,10 +11,11 @@ from itertools import chain, islice
 from pathlib import Path
 
 from audit.card.data import Data
-from audit.data.cutting import characters_in, pieces
+from audit.data.cutting import characters_in, collapsed_passages_of, passages_of, pieces
 from audit.data.file_set import TABLES, FileSet
 from audit.data.reading import BYTES_PER_TOKEN
-from audit.data.sampling import LOTS, Sample, lot
+from audit.data.sampling import LOTS, Amount, Sample, lot
+from audit.data.subwords import Passage
 from audit.data.table import TableReader, trimmed
 from audit.support.textfile import blocks
 
@@ -25,55 +26,67 @@ FEWEST_SECTIONS = 50  # A lone document with fewer is split by passage.
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class _Document:
     lot: int
     """Fixed by the seed and the text, whatever its case and spacing."""
     blocks: Iterable[str]
 
 
 @dataclass(frozen=True, slots=True)
-class Section:
+class _Section:
     document: int  # its document's lot
     text: str
 
 
 @dataclass(frozen=True)
-class Sides:
-    train: Sample[Section]
-    test: Sample[Section]
+class SampledDocuments:
+    """The passages that were kept, in the order of their documents' text."""
+
+    train: list[Passage]
+    held_out: list[Passage]
+    amount: Amount
     is_one_document: bool
     notes: list[str]
 
 
-def sample_documents(files: FileSet, data: Data, share: float, most_train: int | None, most_test: int | None) -> Sides:
+def sample_documents(
+    files: FileSet, data: Data, share: float, most_train: int | None, most_test: int | None
+) -> SampledDocuments:
     """Hold out a `share` of the documents, and keep so many rows of each side."""
     passage_bytes = BYTES_PER_TOKEN * data.max_length
     section_size = SECTION_PASSAGES * passage_bytes
     stream = _Stream(files, data.columns, data.split_seed)
-    documents: Callable[[], Iterator[Document]] = stream.documents
+    documents: Callable[[], Iterator[_Document]] = stream.documents
     lots = _first_lots(documents()) if share else []
     is_one_document = len(lots) == 1
     if is_one_document:
         is_long = len(list(islice(stream.parts(section_size), FEWEST_SECTIONS))) == FEWEST_SECTIONS
         part_size = section_size if is_long else passage_bytes
 
-        def documents() -> Iterator[Document]:
+        def documents() -> Iterator[_Document]:
             return stream.parts(part_size)
 
         lots = _first_lots(documents())
     boundary = _boundary(lots, share)
-    train, test = Sample[Section](most_train), Sample[Section](most_test)
+    train, test = Sample[_Section](most_train), Sample[_Section](most_test)
     for document in documents():
         side = test if document.lot < boundary else train
         for text in pieces(document.blocks, section_size):
             content = text.encode()
             rows = -(-len(content) // passage_bytes)
-            side.offer(Section(document.lot, text), lot(document.lot, content), len(content), rows)
+            side.offer(_Section(document.lot, text), lot(document.lot, content), len(content), rows)
     notes = [f"Empty documents skipped: {stream.empty:,}."] if stream.empty else []
-    return Sides(train, test, is_one_document, notes)
+    if is_one_document:
+        notes.append("The text is one document, so parts of it lie on both sides of the split.")
+    cut = passages_of if data.whitespace == "keep" else collapsed_passages_of
+
+    def passages(side: Sample[_Section]) -> list[Passage]:
+        return [Passage.halved(text, document=s.document) for s in side.items for text in cut(s.text, passage_bytes)]
+
+    return SampledDocuments(passages(train), passages(test), train.amount + test.amount, is_one_document, notes)
 
 
-def _first_lots(documents: Iterator[Document]) -> list[int]:
+def _first_lots(documents: Iterator[_Document]) -> list[int]:
     lots: set[int] = set()
     for document in documents:
         lots.add(document.lot)
@@ -98,7 +111,7 @@ class _Stream:
         self.seed = seed
         self.empty = 0  # documents, in the last pass
 
-    def documents(self) -> Iterator[Document]:
+    def documents(self) -> Iterator[_Document]:
         self.empty = 0
         for path, found in self.files.formats.items():
             if found in TABLES:
@@ -107,17 +120,17 @@ class _Stream:
                 texts = [_file_text(path, self.files.encoding)]
             for text in texts:
                 if first := next(text, ""):
-                    yield Document(self._lot_of(first), chain([first], text))
+                    yield _Document(self._lot_of(first), chain([first], text))
                 else:
                     self.empty += 1
 
-    def parts(self, size: int) -> Iterator[Document]:
+    def parts(self, size: int) -> Iterator[_Document]:
         """A lone document cannot stay whole, so its parts are treated as documents."""
         for document in self.documents():
             blocks = iter(document.blocks)
             first = next(blocks)
             for part in pieces(chain([first], blocks), characters_in(size, first)):
-                yield Document(self._lot_of(part), [part])
+                yield _Document(self._lot_of(part), [part])
 
     def _rows(self, path: Path) -> TableReader:
         return TableReader(path, ["text"], names=self.columns, encoding=self.files.encoding)

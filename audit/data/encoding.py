@@ -38,8 +38,9 @@ def encode_passages(
         arrays["labels"] = np.array([number[passage.label or ""] for passage in passages])
     if passages[0].weight is not None:
         arrays["weights"] = np.array([passage.weight for passage in passages], np.float32)
-    if len({passage.document for passage in passages}) > 1:
-        documents = np.array([passage.document for passage in passages], np.uint64)
+    # A row that has no near copies is a document by itself.
+    documents = np.array([n if p.document is None else p.document for n, p in enumerate(passages)], np.uint64)
+    if any(passage.document is not None for passage in passages) and (documents != documents[0]).any():
         arrays["documents"] = np.unique(documents, return_inverse=True)[1].astype(np.int32)
     return Examples(**arrays), cut
 

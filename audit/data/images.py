@@ -17,6 +17,7 @@ from audit.data.file_set import FileSet
 from audit.data.labels import class_names, classes_note
 from audit.data.numbers import read_weights
 from audit.data.reading import REQUIRED, DataFileSets
+from audit.data.sampling import lot
 from audit.data.split import held_out
 from audit.data.subwords import Passage, Subwords
 from audit.data.table import Row, Table, read_tables
@@ -123,8 +124,9 @@ def image_corpus(files: DataFileSets, folder: Path) -> Corpus:
     # One caption of each held-out picture is asked about, so that the items are independent.
     own_tests = {measure: dict(listed) for measure, listed in zip(files.own_tests, tests, strict=False)}
     if files.split_share:
-        chosen = held_out(dict(rows), files.split_share, data.split_seed)
-        test = {picture: passage for picture, passage in rows if picture in chosen}
+        lots = {picture: lot(f"{data.split_seed} {picture}") for picture, _ in rows}
+        chosen = held_out(lots.values(), files.split_share)
+        test = {picture: passage for picture, passage in rows if lots[picture] in chosen}
     else:
         test = dict(tests[-1]) if files.test else own_tests[deciding]
     train = [row for row in rows if row[0] not in test and row[0] not in own_tests.get(deciding, ())]

@@ -27,12 +27,13 @@ _COLUMNS = {
     "images": ("image", "caption", "label", "weight"),
 }
 _TOKENIZED = {"test_share", "split_seed", "tokenizer", "vocab_size", "max_length"}
+_TEXTS = {*_TOKENIZED, "sample", "near_copies"}
 _SETTINGS = {
     "facts": {"sentences"},
-    "text": {*_TOKENIZED, "sample", "whitespace"},
-    "labelled": {*_TOKENIZED, "sample"},
-    "pairs": {*_TOKENIZED, "sample"},
-    "tagged": {*_TOKENIZED, "sample"},
+    "text": {*_TEXTS, "whitespace"},
+    "labelled": _TEXTS,
+    "pairs": _TEXTS,
+    "tagged": _TEXTS,
     "images": {*_TOKENIZED, "image_size"},
 }
 

@@ -35,7 +35,7 @@ class Passage:
     weight: float | None = None
     is_pair: bool = False
     document: int | None = None
-    """A number that the passages of one document share."""
+    """A number that the passages of one document share, and so do near copies."""
 
     @classmethod
     def pair(cls, prompt: str, joint: str, completion: str, weight: float | None = None) -> "Passage":

@@ -61,7 +61,18 @@ def tokenized(texts: Texts, vocabulary: Subwords, max_length: int, peers: Sequen
             description += f" ({amount})"
         if is_sampled:
             notes.append("The sample is drawn by lab.data.split_seed, and holds what the budget can train and test on.")
-    return Corpus(texts.kind, description, vocabulary, BUDGET, train, test, classes, notes=notes, own_tests=own)
+    return Corpus(
+        texts.kind,
+        description,
+        vocabulary,
+        BUDGET,
+        train,
+        test,
+        classes,
+        notes=notes,
+        own_tests=own,
+        is_templated=texts.is_templated,
+    )
 
 
 def _without_tokenized_copies(corpus: Corpus, files: DataFileSets) -> Corpus:

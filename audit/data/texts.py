@@ -1,21 +1,30 @@
-"""A card's texts, split and cleared of test copies. No tokenizer has a say in this."""
+"""A card's texts, split so that what is held out is unseen. No tokenizer has a say in this."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 
+import numpy as np
+
 from audit.card.data import Data
-from audit.data.file_set import FileSet
+from audit.data.containment import containment
+from audit.data.documents import sample_documents
+from audit.data.file_set import TABLES, FileSet
 from audit.data.labels import class_names
-from audit.data.passages import read_items
-from audit.data.reading import DataFileSets, DataUse, find_data
-from audit.data.running_text import RunningText, SplitText
+from audit.data.passages import read_items, read_prompts
+from audit.data.reading import DataFileSets, DataUse, find_data, holds_pairs
 from audit.data.sampling import Amount
-from audit.data.split import held_out
+from audit.data.split import Grouped, group_near_copies, held_out, identity, lot_of
 from audit.data.subwords import Passage
+from audit.support.errors import InputError, Problem
+from audit.support.wording import counted
 
 FEWEST = 10
-MOST_SEARCHED = 200  # prompts looked for in running text; each search reads all of it
+TEMPLATED = (
+    "Nearly all of these texts are near copies of a few, so the test items cannot be kept unseen and no PASS can rest "
+    "on them. Add other texts or, if the small differences are the task, write near_copies: ignore."
+)
 NOUNS = {"text": "passages", "labelled": "labelled texts", "pairs": "pairs", "tagged": "tagged sentences"}
 
 
@@ -33,6 +42,8 @@ class Texts:
     notes: Sequence[str] = ()
     amount: Amount | None = None
     keeps_whitespace: bool = False
+    is_templated: bool = False
+    """Whether near copies of the test items had to stay in training."""
 
     def with_tests(self, change: Callable[[list[Passage]], list[Passage]]) -> "Texts":
         """With the same change made to every set of test items."""
@@ -48,49 +59,61 @@ def read_texts(data: Data, folder: Path, reading: DataUse) -> Texts:
 
 
 def split_texts(files: DataFileSets) -> Texts:
-    found = _running_text(files) if files.kind == "text" else _items(files)
-    text, deciding = found.text, files.reading.deciding or ""
-    passages = _in_order(text.train)
-    if not passages:
+    found = _running_text(files) if files.kind == "text" else _rows(files)
+    if not found.texts:
         raise files.train.problem(f"there is no text in {'the file' if files.train.is_one_file else 'these files'}.")
-    identities = list(map(_identity, passages))
+    deciding = files.reading.deciding or ""
+    split = _split(found, files, separates=files.data.near_copies == "separate")
+    is_templated = split.is_mostly_near_copies
+    if is_templated:
+        split = _split(found, files, separates=False)
+    train = _in_order(split.train)
     own_tests = {measure: _distinct(listed) for measure, listed in found.own_tests.items()}
-    drawn_from_training = files.split_share > 0 and text.held_out is None
-    if drawn_from_training:
-        chosen = held_out(identities, files.split_share, files.data.split_seed)
-        listed = [passage for passage, identity in zip(passages, identities, strict=True) if identity in chosen]
-    elif files.split_share:
-        listed = text.held_out or []
-    else:
-        listed = found.test if files.test else found.own_tests[deciding]
-    test = _distinct(listed)
-    taken = {*test, *own_tests.get(deciding, ())}
-    train = {n: identity for n, identity in enumerate(identities) if identity not in taken}
-    copies = len(passages) - len(train) - (len(test) if drawn_from_training else 0)
+    if deciding:
+        own_tests[deciding] = _distinct(split.deciding)
+    test = _distinct(split.test) if files.test or files.split_share else own_tests[deciding]
 
-    notes = [f"Copies of test items dropped from training: {copies:,}."]
-    if files.test and len(listed) > len(test):  # A repeated item would narrow the interval over items.
-        notes.append(f"Repeated test items counted once: {len(listed) - len(test):,}.")
-    trained = set(train.values()) if own_tests else set()
+    notes = list(split.notes)
+    if is_templated:
+        notes.append(TEMPLATED)
+    elif files.data.near_copies == "ignore":
+        notes.append("Near copies of test items were not looked for, as the card asks. A score may be recall.")
+    if files.test and len(split.test) > len(test):  # A repeated item would narrow the interval over items.
+        notes.append(f"Repeated test items counted once: {len(split.test) - len(test):,}.")
     for measure, items in own_tests.items():
-        _refuse_too_few_items(files.own_tests[measure], measure, len(items))
-        notes.append(own_test_note(measure, files.own_tests[measure], len(items), len(trained.intersection(items))))
-    if files.kind == "text":
-        notes += _prompts_within(train.values(), test | own_tests.get(deciding, {}))
+        _refuse_too_few_items(files.own_tests[measure], f"'{measure}' has", items)
+        seen = 0 if measure == deciding else sum(seen_in(split.train, items, running=files.kind == "text"))
+        notes.append(own_test_note(measure, files.own_tests[measure], len(items), seen))
+    if files.test:
+        _refuse_too_few_items(files.test, "there are", test)
     if min(len(train), len(test)) < FEWEST:
         sizes = f"{len(train)} {NOUNS[files.kind]} are left to train on and {len(test)} to test on"
         raise files.train.problem(f"without copies, {sizes}; each side needs at least {FEWEST}. Add data.")
+    origin = files.train.name
+    if found.are_documents:
+        origin = f"{counted(split.training_documents, 'document')} in {origin}"
+        notes += _test_documents_note(test)
+    notes += [*found.notes, *files.notes]
+    keeps_whitespace = files.kind == "text" and files.data.whitespace == "keep"
     return Texts(
         files.kind,
         files.train.place,
-        text.origin,
-        [passages[n] for n in train],
-        list(test.values()),
-        {measure: list(items.values()) for measure, items in own_tests.items()},
-        [*notes, *text.notes, *files.notes],
-        text.amount,
-        found.keeps_whitespace,
+        origin,
+        train,
+        test,
+        own_tests,
+        notes,
+        found.amount,
+        keeps_whitespace,
+        is_templated,
     )
+
+
+def seen_in(texts: Sequence[Passage], items: Sequence[Passage], running: bool) -> list[bool]:
+    """Whether each item is one of the texts, or stands inside them."""
+    known = set(map(identity, texts))
+    inside = containment(items, texts, running).items
+    return [bool(is_inside) or identity(item) in known for item, is_inside in zip(items, inside, strict=True)]
 
 
 def own_test_note(measure: str, files: FileSet, items: int, also_trained: int) -> str:
@@ -100,42 +123,107 @@ def own_test_note(measure: str, files: FileSet, items: int, also_trained: int) -
     return note
 
 
-def _prompts_within(training: Iterable[str], items: dict[str, Passage]) -> list[str]:
-    """A prompt with its completion may stand inside a longer training passage, of which it is no copy."""
-    pairs = [identity for identity, passage in items.items() if passage.is_pair]
-    searched = pairs[:: len(pairs) // MOST_SEARCHED + 1]
-    text = "\n".join(training) if searched else ""
-    found = sum(identity in text for identity in searched)
-    note = f"Of {len(searched):,} test prompts looked for, {found:,} stand in the training text with their completion."
-    return [f"{note} On those, a score is recall."] if found else []
+def _test_documents_note(test: Sequence[Passage]) -> list[str]:
+    count = len({passage.document for passage in test})
+    note = f"The test passages come from {counted(count, 'other document')}"
+    if count == 1:
+        note += ", so the intervals do not show how another document would score."
+    else:
+        note += ". The intervals count documents, not passages."
+    return [] if test[0].is_pair else [note]
 
 
-def _refuse_too_few_items(files: FileSet, measure: str, count: int) -> None:
-    if count < FEWEST:
-        raise files.problem(f"'{measure}' has {count} distinct test items here, and needs at least {FEWEST}. Add some.")
+def _refuse_too_few_items(files: FileSet, subject: str, items: Sequence[Passage]) -> None:
+    if len(items) < FEWEST:
+        message = f"{subject} {len(items)} distinct test items here, and at least {FEWEST} are needed."
+        is_one_document = files.is_one_file and len({item.document for item in items}) == 1 and items[0].document
+        cause = " The file is a single document, too short to give more passages." if is_one_document else ""
+        raise files.problem(f"{message}{cause} Add test data.")
 
 
 @dataclass(frozen=True)
 class _Found:
-    """What the files hold, before copies are dropped."""
+    """What the files hold, before anything is held out or dropped."""
 
-    text: SplitText
+    texts: list[Passage]
+    share: float
+    """The share of their documents or rows to hold out."""
     test: list[Passage]
     own_tests: dict[str, list[Passage]]
-    keeps_whitespace: bool = False
+    amount: Amount
+    are_documents: bool = False
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class _Split:
+    train: list[Passage]
+    test: list[Passage]
+    deciding: list[Passage]
+    """The deciding measure's own items, if it has any."""
+    training_documents: int
+    is_mostly_near_copies: bool
+    """Whether too little is left once near copies count as one."""
+    notes: list[str]
+
+
+def _split(found: _Found, files: DataFileSets, separates: bool) -> _Split:
+    """Near copies go to one side together. Then whatever still holds a test item is dropped from training."""
+    data, running = files.data, files.kind == "text"
+    given = [*found.test, *found.own_tests.get(files.reading.deciding or "", ())]
+    if separates:
+        grouped = group_near_copies(given, found.texts, data.split_seed)
+    else:
+        grouped = Grouped(given, found.texts, np.zeros(len(found.texts), bool))
+    lots = [lot_of(passage, data.split_seed) for passage in grouped.texts]
+    groups = len(set(lots))
+    merged = len({lot_of(passage, data.split_seed) for passage in found.texts}) - groups
+    # Each side gets at least one group, however few there are.
+    chosen = held_out(lots, np.clip(found.share, 1 / groups, 1 - 1 / groups)) if found.share else set()
+    is_held_out = np.array([each in chosen for each in lots])
+    test = [*grouped.items[: len(found.test)], *compress(grouped.texts, is_held_out)]
+    own = grouped.items[len(found.test) :]
+
+    taken = set(map(identity, [*test, *own]))
+    is_copy = np.array([identity(passage) in taken for passage in found.texts]) & ~is_held_out
+    is_near = grouped.near_an_item & ~is_held_out
+    if separates:
+        is_near[~is_held_out] |= containment([*test, *own], list(compress(found.texts, ~is_held_out)), running).texts
+    is_near &= ~is_copy
+    copies = is_copy.sum() + is_held_out.sum() - len(set(map(identity, compress(found.texts, is_held_out))))
+    notes = [f"Copies of test items dropped from training: {copies:,}."]
+    if is_near.any():
+        notes.append(f"Near copies of test items, and texts that hold one, dropped from training: {is_near.sum():,}.")
+    if merged and found.share:
+        notes.append(f"Near copies kept on one side of the split with the text that they resemble: {merged:,}.")
+    trains = ~(is_held_out | is_copy | is_near)
+    documents = len({passage.document for passage in compress(found.texts, trains)})
+    left = min(trains.sum(), len(test) if found.share else FEWEST, FEWEST if running or not found.share else groups)
+    is_mostly_near_copies = bool(merged or is_near.any()) and left < FEWEST
+    return _Split(list(compress(grouped.texts, trains)), test, own, documents, is_mostly_near_copies, notes)
 
 
 def _running_text(files: DataFileSets) -> _Found:
-    reader = RunningText(files)
-    test = reader.test_items(files.test, kept_from_training=True) if files.test else []
-    own_tests = {
-        measure: reader.test_items(own, kept_from_training=measure == files.reading.deciding)
-        for measure, own in files.own_tests.items()
-    }
-    return _Found(reader.split(), test, own_tests, reader.keeps_whitespace)
+    data = files.data
+    if data.columns and not any(found in TABLES for found in files.train.formats.values()):
+        message = "plain text has no columns. Remove this, or name a table such as a .csv or .jsonl file."
+        raise InputError(Problem(message, key=("lab", "data", "columns")))
+
+    def test_items(tests: FileSet) -> list[Passage]:
+        if holds_pairs(tests.paths, tests.encoding):
+            return read_prompts(tests, data, files.most_test_rows)
+        return sample_documents(tests, data, 0, files.most_test_rows, None).train
+
+    test = test_items(files.test) if files.test else []
+    own_tests = {measure: test_items(own) for measure, own in files.own_tests.items()}
+    sampled = sample_documents(files.train, data, files.split_share, files.most_training_rows, files.most_test_rows)
+    texts = sampled.train + sampled.held_out
+    held, every = (len({passage.document for passage in side}) for side in (sampled.held_out, texts))
+    share = held / every if held else files.split_share
+    return _Found(texts, share, test, own_tests, sampled.amount, not sampled.is_one_document, sampled.notes)
 
 
-def _items(files: DataFileSets) -> _Found:
+def _rows(files: DataFileSets) -> _Found:
     kind, data, most = files.kind, files.data, files.most_training_rows
     train = read_items(kind, files.train, data, most and round(most / (1 - files.split_share)))
     test = [read_items(kind, files.test, data, files.most_test_rows)] if files.test else []
@@ -148,22 +236,21 @@ def _items(files: DataFileSets) -> _Found:
         ]
 
     return _Found(
-        SplitText(named(train.passages), None, files.train.name, train.amount),
+        named(train.passages),
+        files.split_share,
         named(test[0].passages) if test else [],
         {measure: named(items.passages) for measure, items in own_tests.items()},
+        train.amount,
     )
-
-
-def _identity(passage: Passage) -> str:
-    return " ".join(passage.text.casefold().split())
 
 
 def _in_order(passages: Iterable[Passage]) -> list[Passage]:
     """An order that the files' own has no part in."""
     return sorted(
-        passages, key=lambda p: (p.text, p.label, p.tags and [tag or "_" for tag in p.tags], p.weight, p.document)
+        passages,
+        key=lambda p: (p.text, p.label, p.tags and [tag or "_" for tag in p.tags], p.weight, p.document or 0),
     )
 
 
-def _distinct(passages: Iterable[Passage]) -> dict[str, Passage]:
-    return {_identity(passage): passage for passage in _in_order(passages)}
+def _distinct(passages: Iterable[Passage]) -> list[Passage]:
+    return list({identity(passage): passage for passage in _in_order(passages)}.values())

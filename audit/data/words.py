@@ -9,7 +9,7 @@ import numpy as np
 from audit.data.arrays import Array
 
 _OTHER, _SPACE, _UNSPACED, _MARK = range(4)
-_UNSPACED_SCRIPTS = (
+UNSPACED_SCRIPTS = (
     (0x0E00, 0x109F),  # Thai, Lao, Tibetan, Myanmar
     (0x1780, 0x17FF),  # Khmer
     (0x3001, 0x312F),  # CJK punctuation, kana, Bopomofo
@@ -25,7 +25,7 @@ LONGEST_MEAN_WORD = 20  # characters; beyond it, a corpus is not words between s
 def _classes() -> Array:
     """The class of every code point."""
     table = np.full(0x110000, _OTHER, np.uint8)
-    for first, last in _UNSPACED_SCRIPTS:
+    for first, last in UNSPACED_SCRIPTS:
         table[first : last + 1] = _UNSPACED
     for point in range(0x3100):
         if chr(point).isspace():

@@ -11,6 +11,7 @@ from audit.data.reading import DataUse
 from audit.data.subwords import Subwords
 from audit.data.text_corpus import BUDGET
 from audit.evidence.source import Opening
+from audit.support.activity import doing
 
 QUICK_BYTES = 200_000  # Beside a faulty card, only data this small is read too, so that the answer stays quick.
 MOST_EXTRA_UPDATES = 8  # At equal scored tokens, an arm that scores 15% of them takes about 7 times the updates.
@@ -36,7 +37,8 @@ def read_card_data(card: Card, opening: Opening, vocabulary: Subwords | None = N
     files = {".".join(map(str, key)): folder / name for key, name in data_places(data, reading.own_tests).items()}
     if (opening.card_is_faulty or opening.problems) and sum(size_of(files_at(p)) for p in files.values()) > QUICK_BYTES:
         return None
-    return CardData(load_corpora(data, folder, card.lab.seeds, vocabulary, reading), files)
+    with doing("Reading the data"):
+        return CardData(load_corpora(data, folder, card.lab.seeds, vocabulary, reading), files)
 
 
 def reading_of(card: Card) -> DataUse:

@@ -45,7 +45,7 @@ def test_copies_of_test_items_are_dropped_and_counted(tmp_path):
     (tmp_path / "test.csv").write_text(
         "text,label\n" + "".join(f"{text.upper()},{label}\n" for text, label in sentences(20))
     )
-    corpus = corpus_of(tmp_path, labelled="texts.csv", test="test.csv")
+    corpus = corpus_of(tmp_path, labelled="texts.csv", test="test.csv", near_copies="ignore")
     assert (len(corpus.train), len(corpus.test)) == (80, 20)
     assert "dropped from training: 20." in corpus.notes[0]
 
@@ -77,7 +77,7 @@ def test_a_users_tokenizer_is_used(tmp_path):
 def test_plain_text_loses_no_word(tmp_path):
     lines = [text for text, _ in sentences(400)]
     (tmp_path / "plain.txt").write_text("\n\n".join(lines))
-    corpus = corpus_of(tmp_path, text="plain.txt")
+    corpus = corpus_of(tmp_path, text="plain.txt", near_copies="ignore")
     assert sorted(" ".join(texts(corpus, corpus.train + corpus.test)).split()) == sorted(" ".join(lines).split())
 
 

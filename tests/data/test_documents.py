@@ -186,7 +186,7 @@ def test_faults_name_the_file_and_the_fix(tmp_path, files, name, message):
 @pytest.mark.parametrize("name", ["a.py", "all-code.txt"])
 def test_code_keeps_its_indentation_and_blank_lines(tmp_path, name):
     (tmp_path / name).write_text(CODE)
-    corpus = corpus_of(tmp_path, text=name)
+    corpus = corpus_of(tmp_path, text=name, near_copies="ignore")
     rows = sorted(spelled_rows(corpus, corpus.train + corpus.test), key=CODE.index)
     assert "".join(rows) == CODE.rstrip()
     assert all(row.endswith("\n") for row in rows[:-1])

@@ -64,12 +64,12 @@ def test_a_model_of_running_text_is_tested_on_prompts(tmp_path):
     assert corpus.vocabulary.spell(asked.tokens[0][asked.where(Role.COMPLETION)[0]]) == " author0"
 
 
-def test_prompts_that_stand_inside_the_training_text_are_counted(tmp_path):
+def test_prompts_that_stand_inside_the_training_text_are_dropped(tmp_path):
     pairs_card(tmp_path)
     texts = [{"text": f"It is said that {' '.join(record.values())}."} for record in FORWARD + REVERSE[:4]]
     write_json_lines(tmp_path / "train.jsonl", texts)
-    notes = read(card_with(tmp_path, {"text": "train.jsonl"})).corpus.notes
-    assert any(note.startswith("Of 20 test prompts looked for, 4 stand in the training text") for note in notes)
+    corpus = read(card_with(tmp_path, {"text": "train.jsonl"})).corpus
+    assert len(corpus.train) == 40 and not any("written" in row for row in spelled_rows(corpus, corpus.train))
 
 
 def test_a_run_scores_each_measure_on_its_own_items(tmp_path):
