@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from audit.card.data import Data
 from audit.card.fields import AS_KEYWORD, AS_LIST, AS_NUMBER, Count, Positive, Section, SeedNumber, Text
@@ -75,15 +75,26 @@ def _seed_list(value: Any) -> Any:
     return list(range(int(value)))
 
 
+def _distinct(seeds: list[int]) -> list[int]:
+    if len(set(seeds)) < len(seeds):
+        raise ValueError("a seed is listed twice, which would count one run as two. Keep each once.")
+    return sorted(seeds)
+
+
+SeedList = Annotated[
+    list[SeedNumber],
+    Field(min_length=1, max_length=limits.SEEDS),
+    BeforeValidator(_seed_list, json_schema_input_type=int | list[int]),
+    AfterValidator(_distinct),
+]
+Tune = Annotated[bool | RateSearch | None, BeforeValidator(_tune)]
+
+
 class Lab(Section):
     """The experiment that every arm shares."""
 
     data: Data = Field(default_factory=lambda: Data(world="facts"), description="What the arms train on.")
-    seeds: Annotated[
-        list[SeedNumber],
-        Field(min_length=1, max_length=limits.SEEDS),
-        BeforeValidator(_seed_list, json_schema_input_type=int | list[int]),
-    ] = Field([0, 1, 2, 3, 4], description="A count (seeds 0, 1, ...) or a list.")
+    seeds: SeedList = Field([0, 1, 2, 3, 4], description="A count (seeds 0, 1, ...) or a list.")
     updates: Updates | None = Field(None, description="Optimiser updates; by default the data's own budget.")
     batch_size: Annotated[int, Field(ge=2, le=limits.BATCH), AS_NUMBER] | None = Field(
         None, description="Examples in an update."
@@ -95,7 +106,7 @@ class Lab(Section):
     budget: Annotated[Literal["updates", "scored_tokens", "flops"], AS_KEYWORD] = Field(
         "updates", description="What is held equal. The rival gets `updates`; other arms get what matches it."
     )
-    tune: Annotated[bool | RateSearch | None, BeforeValidator(_tune)] = Field(
+    tune: Tune = Field(
         None, description="Tune each arm's learning rate, around `learning_rate` or on a list. On by default."
     )
     ladder: Annotated[int | list[Rung] | None, BeforeValidator(_ladder)] = Field(
@@ -106,10 +117,3 @@ class Lab(Section):
     start_from: Annotated[list[Text], Field(max_length=limits.RUNGS), AS_LIST] = Field(
         [], description="A Hugging Face name or folder that every arm continues. Several, smallest first, are a ladder."
     )
-
-    @field_validator("seeds")
-    @classmethod
-    def _distinct(cls, seeds: list[int]) -> list[int]:
-        if len(set(seeds)) < len(seeds):
-            raise ValueError("a seed is listed twice, which would count one run as two. Keep each once.")
-        return sorted(seeds)

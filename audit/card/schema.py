@@ -11,6 +11,7 @@ from audit.card.imported import ImportedRuns
 from audit.card.lab import Lab, ModelSize, Updates
 from audit.card.measure import Measure
 from audit.card.stop_rule import StopRule
+from audit.card.trainer import Trainer
 from audit.support import limits
 from audit.support.errors import Key
 
@@ -127,6 +128,7 @@ class Card(Section):
     extra_arms: Annotated[list[Arm], AS_LIST] = Field([], description="More arms: reported, never decisive.")
     lab: Lab = Field(default_factory=Lab, description="The experiment.")
     results: ImportedRuns | None = Field(None, description="Runs made elsewhere, in place of `lab`.")
+    trainer: Trainer | None = Field(None, description="The team's own trainer, in place of `lab`.")
     waive: dict[Keyword, Text] = Field({}, description="Gates set aside, each with its reason.")
 
     _document: Document = PrivateAttr()
@@ -176,6 +178,11 @@ class Card(Section):
             return None
         stated = (arm.model.design if arm.model else None) or self.lab.model.design
         return stated or "modern"
+
+    @property
+    def seeds(self) -> list[int]:
+        """The seeds that the lab or the team's trainer is given."""
+        return (self.trainer or self.lab).seeds
 
     @property
     def deciding(self) -> str:

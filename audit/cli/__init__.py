@@ -39,6 +39,7 @@ def _exit_code() -> int:
 
         app(prog_name="audit")
     except InputError as error:
+        _debug(error)
         _warn(error)
         return BAD_INPUT
     except SystemExit as stop:
@@ -55,8 +56,7 @@ def _exit_code() -> int:
 
 
 def _broke(error: BaseException) -> int:
-    if os.environ.get("AUDIT_DEBUG"):
-        traceback.print_exception(error)
+    _debug(error)
     if type(error).__name__ == "Abort":  # Typer's own, which may be what failed to import.
         _warn("The command stopped before it was done.")
     elif isinstance(error, ImportError):
@@ -66,6 +66,11 @@ def _broke(error: BaseException) -> int:
     else:
         _warn(f"The run broke: {type(error).__name__}: {error}\nSet AUDIT_DEBUG=1 to see where.")
     return BROKE
+
+
+def _debug(error: BaseException) -> None:
+    if os.environ.get("AUDIT_DEBUG"):
+        traceback.print_exception(error)
 
 
 def _warn(message: object) -> None:

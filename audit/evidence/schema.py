@@ -245,6 +245,28 @@ class ArmInfo(Stored):
     """
 
 
+class TrainerRun(Stored):
+    """One run of the team's trainer."""
+
+    arm: str
+    seed: int
+    purpose: Literal["tuning", "verdict"]
+    control: str | None = None
+    size: float | None = None
+    command: list[str]
+    """With `{out}` in place of its folder."""
+    seconds: float
+    failure: str | None = None
+    curve: list[tuple[float, float | None]] = []
+    """Step and score, on the measure that tunes or decides."""
+
+
+class TrainerRecord(Stored):
+    commit: str | None
+    """The git commit of the card's folder, with `-dirty` where a source differs from it."""
+    runs: list[TrainerRun]
+
+
 class Evidence(Stored):
     kind: Literal["world", "own_data", "checkpoints", "imported", "trainer"]
     description: str
@@ -284,6 +306,7 @@ class Evidence(Stored):
     notes: list[str] = []
     caveats: list[str] = []
     device: str | None = None
+    trainer: TrainerRecord | None = None
     items: dict[Cell, Any] = Field({}, exclude=True)
     """Each item's value, averaged over seeds, for the error from sampling items."""
     other_items: dict[Cell, Any] = Field({}, exclude=True)

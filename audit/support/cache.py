@@ -28,6 +28,11 @@ def folder() -> Path:
     return Path(os.environ.get("AUDIT_CACHE") or user_cache_path("objective-audit"))
 
 
+def trainer_runs() -> Path:
+    """Where the runs of a team's own trainer are kept. They cost too much to be dropped for room."""
+    return folder().absolute() / "trainer"
+
+
 def limit() -> int:
     """In bytes."""
     given = os.environ.get("AUDIT_CACHE_GB")

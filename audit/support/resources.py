@@ -15,3 +15,6 @@ class Resources:
     cache: bool = True
     ray: str | None = None
     progress: Callable[[int, int], None] = activity.advance
+    allow_trainer: bool = False
+    """Whether a card's `trainer.command` may be started."""
+    slurm: bool = False

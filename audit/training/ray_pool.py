@@ -12,20 +12,26 @@ from audit.training.machine import Hardware, check_device_name, free_bytes
 from audit.training.workers import Advance, Finished, UnitResults, work
 
 
+def connect(address: str, cleanup: ExitStack) -> Any:
+    """The `ray` module, connected until `cleanup` closes."""
+    try:
+        import ray
+    except ImportError as error:
+        raise InputError("--ray needs the extra: pip install '.[ray]' in the checkout, on every node.") from error
+    try:
+        ray.init(address, logging_level="ERROR", log_to_driver=False, ignore_reinit_error=True)
+    except (ConnectionError, ValueError) as error:
+        raise InputError(f"no Ray cluster answers at {address}. Start one with 'ray start --head'.") from error
+    cleanup.callback(ray.shutdown)
+    return ray
+
+
 class RayPool:
     """A unit carries its data and returns plain values, so nodes share no disk. Ray runs a lost unit again."""
 
     def __init__(self, address: str, device: str, cleanup: ExitStack) -> None:
         check_device_name(device)
-        try:
-            import ray
-        except ImportError as error:
-            raise InputError("--ray needs the extra: pip install '.[ray]' in the checkout, on every node.") from error
-        try:
-            ray.init(address, logging_level="ERROR", log_to_driver=False, ignore_reinit_error=True)
-        except (ConnectionError, ValueError) as error:
-            raise InputError(f"no Ray cluster answers at {address}. Start one with 'ray start --head'.") from error
-        cleanup.callback(ray.shutdown)
+        ray = connect(address, cleanup)
         self._ray: Any = ray
         self._corpora: dict[str, Any] = {}  # in Ray's object store, by fingerprint
         offered = ray.cluster_resources()

@@ -128,7 +128,7 @@ class Search:
         if len(curve) < 2:
             return leader.attempt
         tried = np.log([outcome.rate for outcome in curve])
-        rates = np.linspace(tried[0], tried[-1], 401)
+        rates = np.union1d(np.linspace(tried[0], tried[-1], 401), tried)
         scores = np.interp(rates, tried, [self.sign * outcome.value for outcome in curve])
         losses = np.interp(rates, tried, [outcome.loss for outcome in curve])
         progress = np.interp(rates, tried, [outcome.progress for outcome in curve])

@@ -18,7 +18,7 @@ FEWEST_DOCUMENTS = 5
 
 
 def tuning_seed(card: Card) -> int:
-    taken = {*card.lab.seeds, card.lab.data.split_seed}
+    taken = {*card.seeds, card.lab.data.split_seed}
     return next(seed for seed in count(FIRST_TUNING_SEED) if seed not in taken)
 
 

@@ -39,7 +39,7 @@ def lab_evidence(card: Card, plan: LabPlan, resources: Resources) -> Evidence:
         other_leakage={arm: _leakage(top, arm) for arm in others},
         match=measured_match(top, CANDIDATE),
         other_matches={arm: measured_match(top, arm) for arm in others},
-        tuning=tuning_of(top),
+        tuning=tuning_of(top.searches),
         rungs=[rung_evidence(rung) for rung in rungs] if len(rungs) > 1 else [],
         example=marked_example(probes[card.deciding], asked[card.deciding]),
         unmentioned=unmentioned(probes[card.deciding], asked[card.deciding]),

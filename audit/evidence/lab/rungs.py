@@ -1,15 +1,17 @@
 """The tuning trials and the deciding measure at each size, as evidence."""
 
+from collections.abc import Mapping
+
 from audit.card.schema import RIVAL
 from audit.evidence.schema import Measurement, RungEvidence, Trial, Tuning
 from audit.evidence.scores import mean_items
 from audit.training.counting import per_update
 from audit.training.experiment import RungResults
 from audit.training.plan import JobKey
-from audit.training.tuning import Outcome
+from audit.training.tuning import Outcome, Search
 
 
-def tuning_of(results: RungResults) -> dict[str, Tuning]:
+def tuning_of(searches: Mapping[str, Search]) -> dict[str, Tuning]:
     return {
         arm: Tuning(
             chosen=search.chosen.learning_rate,
@@ -17,7 +19,7 @@ def tuning_of(results: RungResults) -> dict[str, Tuning]:
             tried=[_trial(outcome) for outcome in sorted(search.outcomes, key=lambda outcome: outcome.rate)],
             at_edge=search.at_edge,
         )
-        for arm, search in results.searches.items()
+        for arm, search in searches.items()
     }
 
 
@@ -44,7 +46,7 @@ def rung_evidence(results: RungResults) -> RungEvidence:
         flops={arm: each.updates * per_update(each, size.corpus)["flops"] for arm, each in trainings.items()},
         measurements=rows(untrained=False),
         untrained=rows(untrained=True),
-        tuning=tuning_of(results),
+        tuning=tuning_of(results.searches),
         items={
             (arm, measure, None): mean_items(result.deciding for result in results.results[JobKey(arm)].values())
             for arm in arms
