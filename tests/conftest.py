@@ -13,6 +13,15 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def smaller_samples(request, monkeypatch):
+    """The checks that follow training take fewer batches, which in a short run cost more than the training."""
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr("audit.evaluation.learning.BATCHES", 2)
+        monkeypatch.setattr("audit.evaluation.leakage.ROUNDS", 2)
+        monkeypatch.setattr("audit.training.counting.SAMPLED_UPDATES", 24)
+
+
 @pytest.fixture
 def quick_reports(monkeypatch):
     """For tests of the archive, which have no need of real pages."""

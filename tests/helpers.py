@@ -18,7 +18,7 @@ from audit.data.load import check_data, load_corpora
 ROOT = Path(__file__).parents[1]
 STORED_RUN = next((ROOT / "tests/stored/format-1/reverse-lookup").glob("2*/"), None)
 EXAMPLE = yaml.safe_load((ROOT / "cards/reverse-lookup.yaml").read_text("utf-8"))
-SMALL = EXAMPLE | {"lab": {"seeds": 3, "updates": 150, "tune": False}}
+SMALL = EXAMPLE | {"lab": {"seeds": 3, "updates": 60, "batch_size": 72, "model": {"width": 32}, "tune": False}}
 IMPORTED = {
     "id": "imported",
     "title": "Imported runs",

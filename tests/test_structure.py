@@ -1,6 +1,8 @@
 import ast
 import re
 import shlex
+from collections import Counter
+from graphlib import TopologicalSorter
 
 import pytest
 import typer
@@ -12,9 +14,13 @@ from audit.cli.commands import app
 from scripts.write_reference import generated
 
 LAYERS = [
-    "support", "card", "data", "objectives", "models", "evaluation", "training", "evidence", "verdict", "report",
+    "support", "card", "data", "models", "objectives", "evaluation", "training", "evidence", "verdict", "report",
     "archive", "exercises", "workflows", "cli", "plugin", "__init__", "__main__",
 ]  # fmt: skip
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in sorted(ROOT.glob("audit/**/*.py"))
+}
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -26,9 +32,9 @@ def imports(path):
             )
 
 
-@pytest.mark.parametrize("module", sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("audit/**/*.py")))
+@pytest.mark.parametrize("module", MODULES)
 def test_imports_run_one_way_and_torch_stays_in_its_folders(module):
-    path = ROOT / module
+    path = MODULES[module]
     own = path.relative_to(ROOT / "audit").with_suffix("").parts[0]
     assert own in LAYERS
     for top, below, *_ in (f"{name}.".split(".") for name in imports(path)):
@@ -36,6 +42,38 @@ def test_imports_run_one_way_and_torch_stays_in_its_folders(module):
             assert LAYERS.index(below) <= LAYERS.index(own)
         if top == "torch":
             assert own in ("models", "training")
+
+
+def test_no_files_import_each_other_in_a_circle():
+    def file_of(name):
+        """The module that an imported name is, or stands in."""
+        return name if name in MODULES else name.rpartition(".")[0]
+
+    needs = {
+        name: {file_of(found) for found in imports(path)} & set(MODULES) - {name} for name, path in MODULES.items()
+    }
+    TopologicalSorter(needs).prepare()  # Raises an error that lists the circle.
+    assert needs["audit.training.loop"] >= {"audit.objectives.base"}
+
+
+def definitions():
+    for name, path in MODULES.items():
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            yield name, node
+
+
+def test_no_two_types_share_a_name():
+    names = Counter(node.name for _, node in definitions() if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_no_docstring_leans_on_the_name_above_it():
+    texts = [
+        (name, node.value.value)
+        for name, node in definitions()
+        if isinstance(getattr(node, "value", None), ast.Constant) and isinstance(node, ast.Expr)
+    ]
+    assert [(name, text) for name, text in texts if str(text).startswith("Of ")] == []
 
 
 def test_checking_judging_rendering_and_verifying_need_no_torch(tmp_path):

@@ -156,7 +156,7 @@ def test_without_a_direction_tuning_goes_by_the_loss():
     search.outcomes = [
         Outcome(Attempt(rate), [recited] * 9, loss) for rate, recited, loss in [(1, 0, 3), (3, 1, 1), (9, 0.5, 2)]
     ]
-    assert search.best.rate == 3 and search.next_attempts() == []
+    assert search.chosen.learning_rate == pytest.approx(3, rel=0.1) and not search.at_edge
 
 
 def test_less_memorisation_passes_only_where_the_rival_memorised(tmp_path):

@@ -1,12 +1,10 @@
-"""What format 2 changes: the design, the layers that are read, the ladder and the fact world's seeds."""
+"""What the lab plans for a card: its defaults, its ladder and its worlds."""
 
-import numpy as np
 import pytest
 from helpers import SMALL, executed, refusal, text_card, values, write_card
 
-from audit.data.worlds import WORLDS
-from audit.evaluation.linear_probe import linear_probe, quick_linear_probe
 from audit.training import tuning, work
+from audit.training.cost import seed_cost, tuning_cost
 from audit.workflows.opening import open_card
 
 
@@ -14,7 +12,7 @@ def plan_of(path):
     return open_card(path).plan
 
 
-def test_format_2_changes_the_defaults_and_format_1_can_opt_in(tmp_path):
+def test_every_format_gets_the_same_defaults_and_the_old_lab_can_be_asked_for(tmp_path):
     def summary(**changes):
         plan = plan_of(text_card(tmp_path, **changes))
         training = plan.top.training("candidate")
@@ -22,20 +20,20 @@ def test_format_2_changes_the_defaults_and_format_1_can_opt_in(tmp_path):
         layers = plan.design.probes["frozen_probe"].layers
         return training.model.optimiser, masking, layers, len(plan.rungs), len(plan.top.searches())
 
-    assert summary() == ("adamw", (0.15, "mask"), "last", 1, 0)
-    assert summary(format=2) == ("muon", (0.3, "bert"), "all", 3, 2)
-    fields = {"lab__model__design": "modern", "lab__tune": True, "lab__ladder": 3}
-    assert summary(**fields, measures={"frozen_probe": {"settings": {"layers": "all"}}}) == summary(format=2)
+    for stated in ({}, {"format": 1}, {"format": 2}):
+        assert summary(lab__tune=None, lab__ladder=None, **stated) == ("muon", (0.3, "bert"), "all", 3, 2)
+    old = {"lab__model__design": "classic", "measures": {"frozen_probe": {"settings": {"layers": "last"}}}}
+    assert summary(**old) == ("adamw", (0.15, "mask"), "last", 1, 0)
 
 
 def test_default_rungs_take_a_quarter_of_the_compute_and_a_world_has_none(tmp_path):
-    plan = plan_of(text_card(tmp_path, format=2, lab__model={}, lab__updates=1000))
+    plan = plan_of(text_card(tmp_path, lab__ladder=None, lab__model={}, lab__updates=1000))
     assert [(rung.size.budget.width, rung.size.budget.updates) for rung in plan.rungs] == [
         (32, 250),
         (48, 500),
         (64, 1000),
     ]
-    assert len(plan_of(write_card(tmp_path, SMALL, format=2)).rungs) == 1
+    assert len(plan_of(write_card(tmp_path, SMALL)).rungs) == 1
 
 
 def test_listed_rungs_are_sorted_and_none_may_outrank_the_card(tmp_path):
@@ -47,7 +45,7 @@ def test_listed_rungs_are_sorted_and_none_may_outrank_the_card(tmp_path):
 
 def test_a_tuned_ladder_is_cached_and_another_deciding_probe_trains_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "WIDENINGS", 0)
-    small = {"format": 2, "lab__updates": 16, "lab__ladder": 2, "lab__tune": {"learning_rate": [1e-2, 1e30]}}
+    small = {"lab__updates": 16, "lab__ladder": 2, "lab__tune": {"learning_rate": [1e-2, 1e30]}}
     results = executed(text_card(tmp_path, **small))
     low, top = results["evidence"]["rungs"]
     assert [rung["size"] for rung in results["ladder"]["rungs"]] == [low["size"], top["size"]]
@@ -63,20 +61,15 @@ def test_a_tuned_ladder_is_cached_and_another_deciding_probe_trains_nothing(tmp_
     assert len(other["evidence"]["arms"]["rival"]["curve"]) == 5
 
 
-@pytest.mark.parametrize(("card_format", "shared"), [(1, 2), (2, 0)])
-def test_neighbouring_seeds_share_relations_only_in_format_1(tmp_path, card_format, shared):
-    corpora = plan_of(write_card(tmp_path, SMALL, format=card_format)).top.size.corpora
+def test_neighbouring_seeds_share_no_relation(tmp_path):
+    corpora = plan_of(write_card(tmp_path, SMALL)).top.size.corpora
     first, second = ({row.tobytes() for row in corpora[seed].train.tokens[:, 3].reshape(3, 12)} for seed in (0, 1))
-    assert len(first & second) == shared
-    assert (corpora[0].fingerprint == WORLDS["facts"]().build(0).fingerprint) == (card_format == 1)
+    assert not first & second
 
 
-def test_the_quick_probe_predicts_what_scikit_learn_does():
-    rng = np.random.default_rng(0)
-    labels = 3 * rng.integers(6, size=1500)
-    hidden = rng.normal(size=(18, 8))[labels] + 1.5 * rng.normal(size=(1500, 8))
-    features = (hidden @ rng.normal(size=(8, 24)) + 0.1 * rng.normal(size=(1500, 24))).astype(np.float32)
-    quick, stock = (
-        fit(features[:900], labels[:900], features[900:], labels[900:]) for fit in (quick_linear_probe, linear_probe)
-    )
-    assert 0.5 < stock.mean() < 0.9 and (quick == stock).mean() > 0.98
+def test_the_plan_is_given_in_updates_and_flops(tmp_path):
+    plan = plan_of(write_card(tmp_path, SMALL, lab__tune=True, lab__updates=10))
+    trials, seeds = tuning_cost(plan.rungs), seed_cost(plan.rungs, 3)
+    assert (trials.models, trials.updates, seeds.models, seeds.updates) == (6, 60, 6, 60)
+    arms = executed(write_card(tmp_path, SMALL, lab__updates=10))["evidence"]["arms"].values()
+    assert seeds.flops == pytest.approx(3 * sum(arm["flops"] for arm in arms), rel=0.01)

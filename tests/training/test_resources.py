@@ -28,7 +28,7 @@ def trained(tmp_path, monkeypatch):
 
 
 def card(folder, **changes):
-    return write_card(folder, SMALL, **{"lab__updates": 12} | changes)
+    return write_card(folder, SMALL, **{"lab__updates": 4, "lab__batch_size": 36} | changes)
 
 
 def test_only_what_changed_is_trained_again(tmp_path, trained):
@@ -80,7 +80,7 @@ def test_an_interrupted_run_resumes(tmp_path, trained, monkeypatch):
     assert len(trained) == 2
 
 
-@pytest.mark.parametrize("objective", ["masked", "span"])
+@pytest.mark.parametrize("objective", ["masked", pytest.param("span", marks=pytest.mark.slow)])
 def test_a_seed_does_not_depend_on_its_neighbours_or_on_workers(tmp_path, objective):
     def losses(seeds, jobs):
         path = card(tmp_path, lab__seeds=seeds, incentive_vector={"objective": objective})
@@ -98,6 +98,7 @@ def test_an_absent_device_is_bad_input(tmp_path, monkeypatch, capsys):
     assert "--device cpu" in capsys.readouterr().err and not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_ray_cluster_gives_the_local_measurements_though_a_worker_dies(tmp_path):
     """In a network namespace that has only loopback, so that the cluster can reach nothing else."""
     isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]

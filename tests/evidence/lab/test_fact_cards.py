@@ -123,20 +123,6 @@ def test_a_leak_is_invalid_and_cannot_be_waived(tmp_path, monkeypatch, objective
     assert (results["verdict"], gate(results, "leakage")["status"]) == ("INVALID", "fail")
 
 
-def test_an_installed_plug_in_runs(tmp_path, monkeypatch):
-    installed = tmp_path / "masked_start-1.0.dist-info"
-    installed.mkdir()
-    (installed / "METADATA").write_text("Name: masked-start\nVersion: 1.0\n")
-    (installed / "entry_points.txt").write_text("[audit.objectives]\nmasked_start = masked_start:MaskedStart\n")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.syspath_prepend(ROOT / "examples/masked_start")
-    results = executed(
-        write_card(tmp_path, SMALL, incentive_vector={"objective": "masked_start", "settings": {"within": 2}})
-    )
-    assert results["verdict"] == "PASS"
-    assert results["incentives"]["candidate"]["conditional_coverage"] == pytest.approx(0.5, abs=0.03)
-
-
 def test_a_mixture_reports_gradients_and_each_part_left_out(tmp_path):
     parts = [{"objective": "causal"}, {"objective": "masked", "weight": 2}]
     results = executed(

@@ -19,9 +19,8 @@ from audit.training.observer import reader_of
 
 
 def starter(folder, name, **changes):
-    """With format 1's defaults, which tune nothing."""
     card = yaml.safe_load((ROOT / f"cards/{name}.yaml").read_text("utf-8"))
-    return executed(write_card(folder, card, **{"format": 1, "lab__ladder": 1} | changes))
+    return executed(write_card(folder, card, **{"lab__tune": False, "lab__ladder": 1} | changes))
 
 
 @pytest.mark.parametrize(
