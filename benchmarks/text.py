@@ -29,11 +29,12 @@ from audit.training.work import one_thread
 from audit.workflows.opening import open_card
 
 WARM_UP, HEADS = 5, 4
+LOCAL = (torch.arange(HEADS) < HEADS - 1)[:, None, None]  # The last head knows no distance.
 
 
 def rotated(x: Tensor) -> Tensor:
-    x = functional.rms_norm(x, x.shape[-1:], eps=1e-6)
-    angles = torch.arange(x.shape[2])[:, None] / 100 ** (torch.arange(0, x.shape[3], 2) / x.shape[3])
+    x = functional.rms_norm(x, x.shape[-1:], eps=1e-6) * torch.where(LOCAL, 1, 2**0.5)
+    angles = LOCAL * torch.arange(x.shape[2])[:, None] / 100 ** (torch.arange(0, x.shape[3], 2) / x.shape[3])
     even, odd = x[..., ::2], x[..., 1::2]
     return torch.cat([even * angles.cos() - odd * angles.sin(), even * angles.sin() + odd * angles.cos()], -1)
 
@@ -64,7 +65,7 @@ class Plain(nn.Module):
 
     def forward(self, inputs: Tensor, visible: Tensor, targets: Tensor) -> Tensor:
         position = torch.arange(inputs.shape[1])
-        bias = -(0.5 ** torch.arange(HEADS))[:, None, None] * (position[:, None] - position).abs()
+        bias = -(0.5 ** torch.arange(HEADS))[:, None, None] * LOCAL * (position[:, None] - position).abs()
         x, bias = self.embedding(inputs.clamp(min=0)), torch.where(visible[:, None], bias, -torch.inf)
         for block in self.blocks:
             x = block(x, bias)

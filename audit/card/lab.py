@@ -36,7 +36,7 @@ class RateSearch(Section):
     )
 
 
-class Rung(Section):
+class LowerSize(Section):
     """A cheaper version of the experiment. What is left out is as in `lab`."""
 
     model: ModelSize = Field(default_factory=ModelSize, description="The Transformer on this rung.")
@@ -58,7 +58,7 @@ def _ladder(value: Any) -> Any:
     if isinstance(value, list):
         if not 0 < len(value) <= limits.RUNGS:
             raise ValueError(f"list from 1 to {limits.RUNGS} rungs.")
-        return [validate_nested(Rung, rung) for rung in value]
+        return [validate_nested(LowerSize, rung) for rung in value]
     if value is not None and str(value) not in map(str, range(1, limits.RUNGS + 1)):
         wanted = f"a count of sizes from 1 to {limits.RUNGS}, or a list of {{model, updates}}"
         raise ValueError(f"expected {wanted}; found {value!r:.60}.")
@@ -109,7 +109,7 @@ class Lab(Section):
     tune: Tune = Field(
         None, description="Tune each arm's learning rate, around `learning_rate` or on a list. On by default."
     )
-    ladder: Annotated[int | list[Rung] | None, BeforeValidator(_ladder)] = Field(
+    ladder: Annotated[int | list[LowerSize] | None, BeforeValidator(_ladder)] = Field(
         None,
         description="How many sizes to train, or a list of the cheaper ones. The verdict comes from the largest. "
         "Default 3 on a team's data, and 1 on a built-in world.",

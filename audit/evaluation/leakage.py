@@ -31,18 +31,18 @@ LONG_TEXT = 8  # tokens; two crops of a shorter text may well be the same
 
 
 @dataclass(frozen=True)
-class Leakage:
+class LeakageResult:
     predictions_tested: int
     leaks: list[str]
     test_items_trained_on: int
 
 
-def check_leakage(reader: TrainedReader, objective: Objective, examples: Examples, seed: int) -> Leakage:
+def check_leakage(reader: TrainedReader, objective: Objective, examples: Examples, seed: int) -> LeakageResult:
     """Test a model that was trained on these examples. Each stage of a schedule is tested."""
     stages = [end - 1e-9 for end in objective.ends] if isinstance(objective, Composite) else [1.0]
     tests = [leaks(reader, objective, examples, seed, progress) for progress in stages]
     held_out = set() if reader.corpus.test is None else set(reader.corpus.test.identities())
-    return Leakage(
+    return LeakageResult(
         predictions_tested=sum(count for count, _ in tests),
         leaks=sorted({finding for _, findings in tests for finding in findings}),
         test_items_trained_on=len(held_out.intersection(examples.identities())) if held_out else 0,

@@ -23,7 +23,7 @@ _TABLE: Table = {
 
 
 @dataclass(frozen=True)
-class Step:
+class TokenChoice:
     prefix: tuple[str, ...]
     target: str
     probability: float
@@ -33,7 +33,7 @@ class Step:
         return -math.log2(self.probability) + 0.0 if self.probability else math.inf
 
 
-def mean_bits(steps: Sequence[Step]) -> float:
+def mean_bits(steps: Sequence[TokenChoice]) -> float:
     return sum(step.bits for step in steps) / len(steps)
 
 
@@ -59,22 +59,22 @@ def table_with(changes: Sequence[str]) -> Table:
     return table
 
 
-def score(table: Table, words: Sequence[str], leak: bool = False) -> list[Step]:
+def score(table: Table, words: Sequence[str], leak: bool = False) -> list[TokenChoice]:
     """The end target counts. A leak copies the next input, which the last row does not have."""
     inputs, targets = ["start", *words], [*words, "end"]
     return [
-        Step(tuple(inputs[: n + 1]), target, 1.0 if leak and n + 1 < len(inputs) else table[inputs[n]][target])
+        TokenChoice(tuple(inputs[: n + 1]), target, 1.0 if leak and n + 1 < len(inputs) else table[inputs[n]][target])
         for n, target in enumerate(targets)
     ]
 
 
-def greedy(table: Table) -> list[Step]:
+def greedy(table: Table) -> list[TokenChoice]:
     """While generating there is no next input to copy, so a leak changes nothing here."""
-    steps: list[Step] = []
+    steps: list[TokenChoice] = []
     prefix: tuple[str, ...] = ("start",)
     while prefix[-1] != "end" and len(steps) < LONGEST:
         row = table[prefix[-1]]
-        steps.append(Step(prefix, token := max(row, key=row.__getitem__), row[token]))
+        steps.append(TokenChoice(prefix, token := max(row, key=row.__getitem__), row[token]))
         prefix += (token,)
     return steps
 

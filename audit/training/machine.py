@@ -51,7 +51,7 @@ def resolve_device(name: str) -> str:
 
 
 def free_bytes(device: str) -> int:
-    """Of the device, as this process sees it."""
+    """The memory of the device, as this process sees it."""
     if device == "cpu":
         return machine_bytes()
     import torch

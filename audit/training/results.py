@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import TypeAdapter
 
 from audit.evaluation.examination import ProbeResult
-from audit.evaluation.leakage import Leakage
+from audit.evaluation.leakage import LeakageResult
 from audit.evaluation.learning import OwnLoss, Recall
 
 
@@ -44,7 +44,7 @@ class ReportDetails:
     coefficients: dict[str, float]
     """The mean weight of each loss."""
     curve: list[tuple[int, float]]
-    leakage: Leakage
+    leakage: LeakageResult
     worked: dict[str, Any] | None
 
 

@@ -47,7 +47,7 @@ def card_budget(card: Card, default: Budget) -> Budget:
 
 def lab_sizes(card: Card, corpora: dict[int, Corpus], problems: Problems) -> list[Size]:
     """Cheapest first. The last is the card's own."""
-    top = _size(card, corpora, lab.Rung(), ("lab", "model"))
+    top = _size(card, corpora, lab.LowerSize(), ("lab", "model"))
     ladder = card.lab.ladder or (1 if card.lab.data.world else DEFAULT_RUNGS)
     if isinstance(ladder, int):
         lower = [_size(card, corpora, _default_rung(card, top, steps), top.key) for steps in range(1, ladder)]
@@ -60,11 +60,11 @@ def lab_sizes(card: Card, corpora: dict[int, Corpus], problems: Problems) -> lis
     return [distinct[cost] for cost in sorted(distinct) if cost <= top.cost]
 
 
-def _default_rung(card: Card, top: Size, steps: int) -> lab.Rung:
+def _default_rung(card: Card, top: Size, steps: int) -> lab.LowerSize:
     """Each step down halves the updates and about halves the weights in the blocks: a quarter of the compute."""
     width = _fitting_width(top.budget.width * 2 ** (-steps / 2), card.lab.model.heads or HEADS)
     model = lab.ModelSize(width=min(width, top.budget.width))
-    return lab.Rung(model=model, updates=max(top.budget.updates // 2**steps, 1))
+    return lab.LowerSize(model=model, updates=max(top.budget.updates // 2**steps, 1))
 
 
 def _fitting_width(width: float, heads: int) -> int:
@@ -72,7 +72,7 @@ def _fitting_width(width: float, heads: int) -> int:
     return max(round(width / (2 * heads)), 1) * 2 * heads
 
 
-def _size(card: Card, corpora: dict[int, Corpus], rung: lab.Rung, key: Key) -> Size:
+def _size(card: Card, corpora: dict[int, Corpus], rung: lab.LowerSize, key: Key) -> Size:
     corpus = next(iter(corpora.values()))
     top = card_budget(card, corpus.budget)
     budget = replace(top, updates=rung.updates or top.updates, width=rung.model.width or top.width)

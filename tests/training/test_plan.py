@@ -72,4 +72,4 @@ def test_the_plan_is_given_in_updates_and_flops(tmp_path):
     trials, seeds = tuning_cost(plan.rungs), seed_cost(plan.rungs, 3)
     assert (trials.models, trials.updates, seeds.models, seeds.updates) == (6, 60, 6, 60)
     arms = executed(write_card(tmp_path, SMALL, lab__updates=10))["evidence"]["arms"].values()
-    assert seeds.flops == pytest.approx(3 * sum(arm["flops"] for arm in arms), rel=0.01)
+    assert seeds.flops == pytest.approx(3 * sum(arm["training_flops"] for arm in arms), rel=0.01)

@@ -38,7 +38,7 @@ class FactProbe(Probe):
     )
 
     def _parts(self, marked: Examples) -> list[tuple[Tokens, Tokens, Tokens]]:
-        """Of each fact: the relation (if it is in view), all that is given, and the answer."""
+        """Each fact's relation (if it is in view), all that is given, and its answer."""
         masks = (
             marked.where(Role.RELATION),
             marked.where(Role.SUBJECT, Role.RELATION, Role.OBJECT),

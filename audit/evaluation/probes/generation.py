@@ -28,7 +28,7 @@ def spelled(corpus: Corpus, tokens: Array, where: Array) -> list[str]:
 
 
 def target_characters(corpus: Corpus, questions: Examples) -> Array:
-    """Of the original text, so that a figure for each character does not depend on the tokenizer."""
+    """The count is of the original text, so that a figure for each character does not depend on the tokenizer."""
     target = questions.where(Role.TARGET)
     if questions.characters is None:
         return np.array([len(text) + 1 for text in spelled(corpus, questions.tokens, target)])

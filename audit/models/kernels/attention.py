@@ -61,8 +61,9 @@ class _RowsLast(torch.autograd.Function):
 
 
 def _transposed(x: Tensor, rows: int) -> Tensor:
-    """Of `x` as a matrix with so many rows, flat. Shuffling the channels of one pixel is that very operation, and has
-    a vectorised kernel: five times as fast as `.T.contiguous()`.
+    """Transpose `x` as a matrix with so many rows, and return it flat.
+
+    Shuffling the channels of one pixel is that very operation, and five times as fast as `.T.contiguous()`.
     """
     return torch.channel_shuffle(x.reshape(1, 1, 1, -1).permute(0, 3, 1, 2), rows)
 

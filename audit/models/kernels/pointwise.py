@@ -9,7 +9,7 @@ from torch.nn import functional
 
 
 def gather_rows(states: Tensor, index: Tensor) -> Tensor:
-    """Of each seed's rows [S, N, D], those at `index` [S, M]."""
+    """Take from each seed's rows [S, N, D] those at `index` [S, M]."""
     seeds, count, width = states.shape
     offsets = torch.arange(seeds, device=index.device)[:, None] * count
     return states.reshape(-1, width).index_select(0, (index + offsets).flatten()).view(seeds, -1, width)
