@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 
 from audit.support.errors import InputError, Key, Problem, suggest
 
-Model = TypeVar("Model", bound=BaseModel)
+Validated = TypeVar("Validated", bound=BaseModel)
 
 _WANTED = {
     "int": "a whole number, such as 5",
@@ -24,7 +24,7 @@ _WANTED = {
 _BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most the limit of"}
 
 
-def validate(model: type[Model], tree: Any, key: Key = ()) -> Model:
+def validate(model: type[Validated], tree: Any, key: Key = ()) -> Validated:
     """`tree` as a `model`. Problems carry their place below `key`."""
     try:
         return model.model_validate(tree)
@@ -33,7 +33,7 @@ def validate(model: type[Model], tree: Any, key: Key = ()) -> Model:
         raise InputError(*problems) from None
 
 
-def validate_nested(model: type[Model], tree: Any) -> Model:
+def validate_nested(model: type[Validated], tree: Any) -> Validated:
     """For use inside a field's validator, where all problems have to become that field's one message."""
     try:
         return validate(model, tree)

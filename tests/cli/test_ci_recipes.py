@@ -1,7 +1,6 @@
 """The recipes of docs/ci.md. Their commands are run in a shell, as each service would."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +10,7 @@ import pytest
 import yaml
 from helpers import ROOT, RUNS, command, imported_card
 
-GITHUB, GITLAB = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text("utf-8"), re.DOTALL)
+GITHUB, GITLAB = ((ROOT / f"examples/ci/{name}.yml").read_text("utf-8") for name in ("github", "gitlab"))
 
 
 def github_job(name):
