@@ -1,4 +1,3 @@
-format: 2
 id: speed
 title: Training speed on real text
 decision: {question: How fast does the lab train?, interface: fill}

@@ -1,11 +1,16 @@
 """No model is told how long an answer is."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from objectives.cases import made
 
 from audit.data.arrays import NONE
 from audit.data.corpus import Budget, Corpus, Examples, Role
 from audit.data.vocabulary import BOS, EOS, Symbols
+from audit.evaluation.probes import PROBES
+from audit.evaluation.probes.base import Asking
 from audit.evaluation.probes.writing import answer_bits, first_token, write
 from audit.models.transformer import TransformerConfig
 from audit.objectives import build_objective
@@ -51,3 +56,15 @@ def test_a_length_that_follows_from_the_prompt_costs_next_to_nothing(name):
     if_told = -reader.score(questions.tokens, questions.where(Role.TARGET)).sum(1) / np.log(2)
     assert answer_bits(reader, questions, solved)[0] == pytest.approx(if_told, abs=0.1)
     assert (write(reader, questions, solved)[0] != NONE).sum(1).tolist() == [1, 2, 3, 4]
+
+
+def test_a_masked_models_caption_does_not_depend_on_the_length_of_the_reference():
+    objective, corpus, config = made("masked_multimodal", [2, 3, 3, 5])
+    reader = reader_of(config.build([0], "cpu").of_seed(0), objective, corpus)
+    probe = PROBES.build("generation", {}, "images", (), ())
+
+    def outputs(lengths):
+        asking = Asking(replace(corpus, test=made("masked_multimodal", lengths)[1].train), detailed=True)
+        return [trace["output"] for trace in probe.measure(reader, asking).details["traces"]]
+
+    assert outputs([2, 2, 2, 2]) == outputs([5, 4, 3, 7])

@@ -6,6 +6,7 @@ Every arm answers the same questions, by how well it finds a picture and a capti
 import base64
 import io
 import re
+from collections import Counter
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -26,6 +27,7 @@ from audit.objectives.incentives import Needs
 
 MOST_PAIRS = 20_000
 _CAPTION = (Role.COMPLETION, Role.RELATION)
+CAPTION_LENGTHS = 5
 
 
 def picture(pixels: Array) -> dict[str, str]:
@@ -297,7 +299,7 @@ class RegionRetrieval(ImageProbe):
 
 
 class Captions(Generation):
-    """The model's own greedy caption, judged against the reference. A masked model is told how long it is."""
+    """The model's own greedy caption, judged against the reference. No model is told how long it is."""
 
     title: ClassVar[str] = "writing captions"
     kinds: ClassVar[tuple[str, ...]] = ("images",)
@@ -311,12 +313,19 @@ class Captions(Generation):
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
         corpus, questions = asking.corpus, asking.alter(self.questions(asking.corpus))
-        tokens, gap, pixels = questions.tokens, questions.content, pixels_of(questions, corpus)
-        if reader.ends_itself:
-            tokens, gap = with_answers(tokens, gap, np.zeros((len(gap), corpus.width + SLACK), int))
-        written, references = (
-            spelled(corpus, generate(reader, tokens, gap, pixels), gap & (tokens != NONE)),
-            captions_of(questions, corpus),
-        )
+        pixels, references = pixels_of(questions, corpus), captions_of(questions, corpus)
+
+        def of_length(length: int) -> tuple[list[str], Array]:
+            """What the model writes into a gap of that length, and for a masked model its mean log-probability."""
+            tokens, gap = with_answers(questions.tokens, questions.content, np.zeros((len(questions), length), int))
+            tokens = generate(reader, tokens, gap, pixels)
+            whole = np.where(gap & (tokens == NONE), reader.end_token, tokens)
+            sureness = np.zeros(len(gap)) if reader.ends_itself else reader.score(whole, gap, pixels).sum(1) / length
+            return spelled(corpus, tokens, gap), sureness
+
+        # A masked model cannot end a caption, so it tries the commonest lengths in training and keeps the surest.
+        common = [length for length, _ in Counter(corpus.train.content.sum(1).tolist()).most_common(CAPTION_LENGTHS)]
+        tries, sureness = zip(*map(of_length, [corpus.width + SLACK] if reader.ends_itself else common), strict=True)
+        written = [tries[best][row] for row, best in enumerate(np.argmax(sureness, 0))]
         details = output_details(corpus, written, written, references) if asking.detailed else {}
         return Score(self._judged(written, references), details=details | _traces(asking, pixels, references, written))
