@@ -1,11 +1,12 @@
 """The card's `lab`: the experiment that every arm shares."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from audit.card.data import Data
-from audit.card.fields import AS_KEYWORD, AS_LIST, AS_NUMBER, Count, Positive, Section, SeedNumber, Text
+from audit.card.fields import AS_KEYWORD, AS_LIST, AS_NUMBER, Amount, Count, Positive, Section, SeedNumber, Text
 from audit.card.validation import validate_nested
 from audit.support import limits
 
@@ -65,6 +66,16 @@ def _ladder(value: Any) -> Any:
     return value
 
 
+def _with_suffix(value: Any) -> Any:
+    if not (
+        parts := re.fullmatch(
+            r"(\d+(?:\.\d+)?(?:e\+?\d)?)\s*([kmb]?)", re.sub(r"[,_](?=\d{3})", "", str(value).lower())
+        )
+    ):
+        raise ValueError(f"expected a number of parameters, such as 200K or 10M; found {value!r:.60}.")
+    return round(min(float(parts[1]), 1e18) * {"": 1, "k": 1e3, "m": 1e6, "b": 1e9}[parts[2]])
+
+
 def _seed_list(value: Any) -> Any:
     if isinstance(value, list):
         return value
@@ -95,12 +106,25 @@ class Lab(Section):
 
     data: Data = Field(default_factory=lambda: Data(world="facts"), description="What the arms train on.")
     seeds: SeedList = Field([0, 1, 2, 3, 4], description="A count (seeds 0, 1, ...) or a list.")
+    size: (
+        Annotated[
+            int, Field(ge=10_000, le=limits.SIZE), BeforeValidator(_with_suffix, json_schema_input_type=int | str)
+        ]
+        | None
+    ) = Field(
+        None, description="Parameters, such as 10M. It sets whatever the model, the budget and the rate leave out."
+    )
     updates: Updates | None = Field(None, description="Optimiser updates; by default the data's own budget.")
     batch_size: Annotated[int, Field(ge=2, le=limits.BATCH), AS_NUMBER] | None = Field(
         None, description="Examples in an update."
     )
     learning_rate: Positive | None = Field(
         None, description="The peak rate, with warm-up and decay; with `tune`, where the search starts."
+    )
+    accumulate: Count | None = Field(None, description="Take each batch in so many parts, to save memory.")
+    clip: Positive | None = Field(None, description="The largest norm of a gradient. Default none, or 1 with `size`.")
+    weight_decay: Amount | None = Field(
+        None, description="Decay of matrices, as in AdamW. Default 0, or 0.1 with `size`."
     )
     model: ModelSize = Field(default_factory=ModelSize, description="The Transformer.")
     budget: Annotated[Literal["updates", "scored_tokens", "flops"], AS_KEYWORD] = Field(

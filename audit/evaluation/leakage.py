@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 TOLERANCE = 1e-4
 ROUNDS = 4
-ROWS = 48
+ROWS, TOKENS = 48, 8192  # at most, in a round
 LONG_TEXT = 8  # tokens; two crops of a shorter text may well be the same
 
 
@@ -75,8 +75,8 @@ def leaks(
         return bool((logits(term, term.batch, at) - logits(term, after, at)).abs().max() > TOLERANCE)
 
     for turn in range(ROUNDS):
-        rows = examples[rng.integers(len(examples), size=ROWS)]
-        numbered = replace(rows, labels=np.arange(ROWS))  # A mixture may hand each part only some of the rows.
+        rows = examples[rng.integers(len(examples), size=np.clip(TOKENS // corpus.width, 4, ROWS))]
+        numbered = replace(rows, labels=np.arange(len(rows)))  # A mixture may hand each part only some of the rows.
         for index, term in enumerate(terms(numbered, turn)):
             batch, tokens = term.batch, term.examples.tokens
             if isinstance(term.objective, TextContrastive | Contrastive):

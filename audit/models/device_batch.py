@@ -9,6 +9,7 @@ import numpy as np
 
 from audit.data.arrays import NONE, Array
 from audit.data.batch import Batch
+from audit.models.attention import LONG_ROW
 from audit.models.lazy import torch
 
 SPARSE = 0.6  # of a row: with more of it wanted, leaving the rest out of the last layer's attention gains nothing
@@ -58,7 +59,7 @@ class Positions:
         seeds, _, width = wanted.shape
         index, real = _true_first(wanted.reshape(seeds, -1))
         queries, kept = _true_first(wanted)
-        if queries.shape[-1] > SPARSE * width:
+        if queries.shape[-1] > SPARSE * width or width > LONG_ROW:
             return cls(index, real, None, None if wanted.all() else torch.from_numpy(index).to(device))
         slots = None if kept.all() else torch.from_numpy(_true_first(kept.reshape(seeds, -1))[0]).to(device)
         return cls(index, real, torch.from_numpy(queries).to(device), slots)

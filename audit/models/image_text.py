@@ -14,9 +14,10 @@ import numpy as np
 
 from audit.data.arrays import NONE
 from audit.data.batch import Batch
+from audit.models.attention import Attention
 from audit.models.device_batch import DeviceBatch, Positions
 from audit.models.interface import mean_where
-from audit.models.layers import Attention, Linear, Memory, Stack
+from audit.models.layers import Linear, Memory, Stack
 from audit.models.lazy import torch
 from audit.models.transformer import Transformer, TransformerConfig
 from audit.models.weights import Weight, declared_by

@@ -19,8 +19,9 @@ import numpy as np
 from audit.data.arrays import NONE, Array
 from audit.data.batch import Batch
 from audit.data.readings import Reading
+from audit.models.attention import Attention
 from audit.models.device_batch import DeviceBatch, Positions
-from audit.models.layers import Attention, Stack
+from audit.models.layers import Stack
 from audit.models.lazy import kernels, torch
 from audit.models.weights import Weight, Weights
 

@@ -6,18 +6,18 @@ from the same declarations. States are [S, B * T, D]: S seeds, B rows, T positio
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from audit.data.arrays import Array
+from audit.models.attention import LONG_ROW, Attention, Tile
 from audit.models.device_batch import Positions
 from audit.models.lazy import kernels, torch
 from audit.models.weights import Weight, Weights, declared_by
 
 FEED_FORWARD = 4  # times the width
-ROTARY_BASE = 100  # Only local heads rotate, so the slowest rotation can be far faster than a large model's.
-FREE_SIZE = 2**0.5  # of a free head's queries and keys. At size one, no key could stand out among a thousand others.
 
 
 @dataclass(frozen=True)
@@ -55,55 +55,6 @@ class Linear:
 
 
 @dataclass(frozen=True)
-class Attention:
-    """How the heads of a stack attend.
-
-    With relative positions, most heads are local: their queries and keys are turned by position, and they attend less
-    to distant tokens, on either side alike. That tells a masked model at once where its neighbours are. The last
-    quarter of the heads, and at least one, are free: they know no distance, and so find a cue anywhere in the row.
-    """
-
-    heads: int
-    normalised: bool = False
-    """Whether each head's queries and keys are scaled to one size."""
-    relative: bool = False
-    """Whether it has relative positions."""
-
-    @property
-    def local_heads(self) -> int:
-        return self.heads - max(self.heads // 4, 1)
-
-    def bias(self, mask: torch.Tensor | None, at: torch.Tensor, keys_at: torch.Tensor) -> torch.Tensor | None:
-        """What is added to the scores of queries and keys at these positions, under a mask [S or 1, B or 1, Q, T]."""
-        if not self.relative:
-            return None if mask is None else torch.where(mask, 0.0, -torch.inf)[:, :, None]
-        head = torch.arange(self.heads, device=at.device)
-        slopes = 2.0 ** (-4 / self.heads * head) * (head < self.local_heads)  # 1, 1/2, 1/4 and 0 for four heads
-        bias = -slopes[:, None, None] * (at[..., None, :, None] - keys_at[..., None, None, :]).abs()
-        return bias if mask is None else torch.where(mask[:, :, None], bias, -torch.inf)
-
-    def prepared(self, x: torch.Tensor, width: int, at: torch.Tensor, length: int) -> torch.Tensor:
-        """Queries or keys [S, B, Q, ...] at the positions `at`, ready for their product."""
-        by_head = x.unflatten(3, (-1, self.heads, width // self.heads))
-        if not self.relative:
-            return kernels.normalise_and_rotate(by_head).flatten(3)
-        rotations, sizes = _rotations_and_sizes(self, width // self.heads, length, x.device)
-        return kernels.normalise_and_rotate(by_head, rotations[at][..., None, :, :], sizes).flatten(3)
-
-
-@lru_cache(256)
-def _rotations_and_sizes(
-    attention: Attention, head_width: int, length: int, device: torch.device
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """Complex numbers [length, heads, head_width / 2] of size one, and the size [heads, 1] of queries and keys."""
-    is_local = torch.arange(attention.heads)[:, None] < attention.local_heads
-    pair = torch.arange(0, head_width, 2) / head_width
-    turns = is_local if attention.local_heads else pair[None] < 0.5  # A single head must be both local and free.
-    angles = torch.arange(length)[:, None, None] * ROTARY_BASE**-pair * turns
-    return torch.polar(torch.ones_like(angles), angles).to(device), torch.where(is_local, 1.0, FREE_SIZE).to(device)
-
-
-@dataclass(frozen=True)
 class Memory:
     """What cross-attention reads: the output of an encoder."""
 
@@ -120,6 +71,7 @@ class Rows:
     positions: torch.Tensor  # [1, B or 1, T]
     mask: torch.Tensor | None
     bias: torch.Tensor | None
+    tiles: list[Tile] | None = None  # in place of `bias`, for long rows
 
     def split(self, states: torch.Tensor) -> torch.Tensor:
         return states.unflatten(1, (self.count, -1))
@@ -168,7 +120,28 @@ class Block:
         if self.attention.normalised:
             queries_and_keys, values = projections[0].split([2 * self.width, self.width], 3)
             projections = [self.attention.prepared(queries_and_keys, self.width, rows.positions, rows.length), values]
-        return kernels.attend(projections, rows.bias, self.attention.heads)
+        if rows.tiles is None:
+            return kernels.attend(projections, rows.bias, self.attention.heads)
+        q, k, v = (
+            part.unflatten(3, (self.attention.heads, -1)) for x in projections for part in x.split(self.width, 3)
+        )
+        by_heads = defaultdict(list)
+        for tile in rows.tiles:
+            parts = [q[:, :, tile.queries, tile.heads], k[:, :, tile.keys, tile.heads], v[:, :, tile.keys, tile.heads]]
+            mixed = kernels.attend([part.flatten(3) for part in parts], tile.bias, parts[0].shape[3])
+            by_heads[tile.heads.start].append(rows.split(mixed))
+        return torch.cat([torch.cat(mixed, 2) for mixed in by_heads.values()], 3).flatten(1, 2)
+
+    def extend(self, w: Weights, x: torch.Tensor, rows: Rows, kept: torch.Tensor) -> torch.Tensor:
+        """Read further tokens, at `rows.positions`. Their keys and values go into `kept` [S, B, T, 2 D]."""
+        projected, width = rows.split(self.qkv(w, x)), self.width
+        queries_and_keys, values = projected.split([2 * width, width], 3)
+        if self.attention.normalised:
+            queries_and_keys = self.attention.prepared(queries_and_keys, width, rows.positions, rows.length)
+        queries, keys = queries_and_keys.split(width, 3)
+        kept.scatter_(2, rows.positions[..., None].expand(-1, -1, -1, 2 * width), torch.cat([keys, values], 3))
+        x = x + self.out(w, kernels.attend([queries, kept], rows.bias, self.attention.heads))
+        return x + self.down(w, self.up(w, x).relu())
 
     def _attend_from(
         self, w: Weights, x: torch.Tensor, everything: torch.Tensor, rows: Rows, index: torch.Tensor
@@ -233,6 +206,20 @@ class Stack:
         *earlier, last = self._outputs(w, x, mask, None, None, None)
         return [*map(kernels.layer_norm, earlier), self._final_norm(w, last)]
 
+    def extend(
+        self, w: Weights, x: torch.Tensor, at: torch.Tensor, mask: torch.Tensor, kept: torch.Tensor
+    ) -> torch.Tensor:
+        """The final states of the embeddings `x` [1, B, Q, D], which stand `at` [1, B, Q] in rows read so far.
+
+        `kept` [layers, 1, B, T, 2 D] holds the keys and values of those rows, and `mask` is [1, B, Q, T].
+        """
+        count, length = kept.shape[2:4]
+        bias = self.attention.bias(mask, at, torch.arange(length, device=x.device)[None, None])
+        rows, x = Rows(count, length, at, mask, bias), x.flatten(1, 2)
+        for block, keys_and_values in zip(self.blocks, kept, strict=True):
+            x = block.extend(w, x, rows, keys_and_values)
+        return self._final_norm(w, x)
+
     def _outputs(
         self,
         w: Weights,
@@ -243,9 +230,11 @@ class Stack:
         positions: torch.Tensor | None,
     ) -> list[torch.Tensor]:
         _, count, length, _ = x.shape
-        if positions is None:
-            positions = torch.arange(length, device=x.device)[None, None]
-        rows = Rows(count, length, positions, mask, self.attention.bias(mask, positions, positions))
+        at = torch.arange(length, device=x.device)[None, None] if positions is None else positions
+        if length > LONG_ROW and positions is None:
+            rows = Rows(count, length, at, mask, None, list(self.attention.tiles(mask, at, self.width)))
+        else:
+            rows = Rows(count, length, at, mask, self.attention.bias(mask, at, at))
         outputs = [x.flatten(1, 2)]
         for block in self.blocks:
             outputs.append(block(w, outputs[-1], rows, memory, wanted if block is self.blocks[-1] else None))
@@ -269,4 +258,4 @@ class Stack:
         """Kept for the backward pass of one row: what its layers read and write, half as much again, and scores."""
         block = self.blocks[0]
         through_layers = sum(layer.inputs + layer.outputs for layer in block.own_layers + block.cross_layers)
-        return self.layers * length * (3 * through_layers // 2 + self.attention.heads * length)
+        return self.layers * length * (3 * through_layers // 2 + self.attention.heads * min(length, LONG_ROW) + length)

@@ -53,5 +53,8 @@ class KnowsItsReadings(Protocol):
     def reading_for(self, tokens: Array, gap: Array) -> Reading:
         """The way in which it is asked about these gaps."""
 
+    def decode(self, tokens: Array, gap: Array) -> Array | None:
+        """The rows with their gaps written greedily, keeping keys and values; None where the model cannot do that."""
+
     def unmask(self, tokens: Array, gap: Array) -> tuple[Array, Array]:
         """The rows with their gaps written by unmasking, and the forward passes that each took."""

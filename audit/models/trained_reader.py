@@ -9,19 +9,22 @@ from torch import Tensor
 from torch.nn import functional
 
 from audit.data.arrays import NONE, Array, up_to_last
-from audit.data.batch import Batch, fill_in
+from audit.data.batch import Batch, fill_in, run_starts
 from audit.data.corpus import Corpus, Examples
 from audit.data.readings import LEFT_TO_RIGHT_READINGS, MASK_READINGS, Reading, ask, reads_right, writes
 from audit.data.vocabulary import EOS, MASK, SPECIALS
 from audit.models.chunks import by_length, one_by_one
+from audit.models.decoding import decode
 from audit.models.device_batch import DeviceBatch, Positions
 from audit.models.fine_tuning import BATCH, fine_tune
 from audit.models.interface import TRAINING_PASSES, Model, mean_where
 from audit.models.layers import Linear
 from audit.models.shared_prefixes import PackedRows, pack
+from audit.models.transformer import Transformer
 from audit.models.unmasking import masked_in_random_order, unmask
 
 TOKENS_A_PASS = 2048
+TOKENS_KEPT = 8192  # of the rows that are written together
 LOGITS_A_PASS = 2**19  # Where most tokens are scored, this is what bounds a pass.
 
 # A model trained on a mixture is asked in the first of these ways that it was trained in.
@@ -123,6 +126,24 @@ class TrainedReader:
         for rows, _, log_p in self._passes(reading, tokens, hidden, scored, pixels, np.arange(len(at))):
             predicted[rows] = log_p.cpu().numpy()
         return predicted
+
+    def decode(self, tokens: Array, gap: Array) -> Array | None:
+        reading, model = self.reading_for(tokens, gap), self.model
+        one_run = (run_starts(gap).sum(1) == 1).all()
+        if reading in MASK_READINGS or not (
+            one_run and isinstance(model, Transformer) and model.config.takes_positions
+        ):
+            return None
+        written = np.where(gap, NONE, tokens)
+        shown = np.where(up_to_last(gap), tokens, NONE) if reading in ("left_to_right", "prefix") else tokens
+        for rows, width in by_length(shown, TOKENS_KEPT):
+            part = gap[rows, :width]
+            batch = ask(reading, np.where(part, 0, shown[rows, :width]), part, self.corpus.vocabulary)
+            predicts_first = batch.target_origin == part.argmax(1)[:, None]
+            found, counts = decode(model, batch, predicts_first.argmax(1), part.sum(1)), part.sum(1)
+            row, column = np.nonzero(part)
+            written[rows[row], column] = found[np.arange(found.shape[1]) < counts[:, None]]
+        return written
 
     def unmask(self, tokens: Array, gap: Array) -> tuple[Array, Array]:
         return unmask(self._best_guesses, tokens, gap, self.unmasking_passes)

@@ -14,9 +14,10 @@ from functools import cached_property
 from audit.data.arrays import NONE, Array
 from audit.data.batch import Batch
 from audit.data.readings import Reading
+from audit.models.attention import Attention
 from audit.models.device_batch import DeviceBatch, Positions
 from audit.models.interface import Model, ModelConfig
-from audit.models.layers import Attention, Memory, Stack
+from audit.models.layers import Memory, Stack
 from audit.models.lazy import kernels, torch
 from audit.models.weights import Weight, initial_weights, parameter_count
 

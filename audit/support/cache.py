@@ -111,6 +111,11 @@ def store_bytes(name: str, *parts: bytes | memoryview) -> None:
         _count(length)
 
 
+def remove(name: str) -> None:
+    with suppress(OSError):
+        _path(name).unlink()
+
+
 def trim() -> None:
     """Drop the entries that were used least recently, until the rest fit the limit."""
     usage = sorted(_usage())

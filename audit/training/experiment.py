@@ -4,8 +4,10 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from audit.support.errors import InputError
 from audit.training.cost import tuning_cost
 from audit.training.job import Job
+from audit.training.machine import Hardware, seed_bytes
 from audit.training.plan import JobKey, LabPlan, Rung
 from audit.training.results import SeedResult
 from audit.training.runner import Runner, Seeds
@@ -28,6 +30,7 @@ class RungResults:
 
 def run_experiment(plan: LabPlan, runner: Runner) -> list[RungResults]:
     """The results at each size, cheapest first."""
+    _check_memory(plan.top, runner.pool.hardware)
     searches, trials = _tune(plan, runner)
     jobs = [rung.jobs(_chosen(found)) for rung, found in zip(plan.rungs, searches, strict=True)]
     results = runner.run(
@@ -43,6 +46,16 @@ def run_experiment(plan: LabPlan, runner: Runner) -> list[RungResults]:
         )
         for level, rung in enumerate(plan.rungs)
     ]
+
+
+def _check_memory(top: Rung, hardware: Hardware) -> None:
+    """The card was checked against this machine, but a GPU or a cluster's node will hold the model."""
+    needed = max(seed_bytes(top.training(arm), top.size.corpus) for arm in top.arms)
+    if needed > hardware.free_bytes:
+        raise InputError(
+            f"one seed needs about {needed / 1e9:.1f} GB, and the {hardware.device} device has "
+            f"{hardware.free_bytes / 1e9:.1f} GB. Raise lab.accumulate, or shrink the model."
+        )
 
 
 def _chosen(searches: dict[str, Search]) -> dict[str, Attempt]:

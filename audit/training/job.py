@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from audit.data.corpus import Corpus, Examples
 from audit.data.loader import batch_rows
 from audit.evaluation.controls import Control
@@ -15,6 +17,7 @@ from audit.support.randomness import Stream
 from audit.training.results import Trained
 
 CURVE_AT = (0.25, 0.5, 0.75)  # of the updates
+FINE_CURVE_AT = tuple(n / 20 for n in range(1, 20))
 CURVE_PARAMETERS = 10_000_000  # A larger model is costly to probe and to keep, and is measured only at the end.
 
 
@@ -30,6 +33,14 @@ class Training:
     recipe: str | None = None
     sample_weights: bool = True
     constant_rate: bool = False
+    accumulate: int = 1
+    """In how many parts a batch is taken."""
+    clip: float | None = None
+    weight_decay: float = 0.0
+
+    @property
+    def rows_at_once(self) -> int:
+        return -(-self.batch_size // self.accumulate)
 
     def rate_at(self, update: int) -> float:
         return self.learning_rate * (1.0 if self.constant_rate else share_of_peak(update, self.updates))
@@ -50,7 +61,12 @@ class Training:
         terms: list[Term] = []
         for update in range(self.updates):
             if not (terms and unchanging):
-                terms = self.objective.terms(examples[next(rows)], Draw(rng, corpus.vocabulary, update / self.updates))
+                draw = Draw(rng, corpus.vocabulary, update / self.updates)
+                terms = [
+                    replace(term, coefficient=term.coefficient * len(part) / self.batch_size)
+                    for part in np.array_split(next(rows), self.accumulate)
+                    for term in self.objective.terms(examples[part], draw)
+                ]
             yield terms
 
     def build(self, seeds: Sequence[int], device: str = "cpu") -> Model:
@@ -70,6 +86,8 @@ class Job:
     check_learning: bool = False
     validation_loss: bool = False
     """Whether the objective's own loss on the held-out items is wanted."""
+    fine_curve: bool = False
+    """Whether the curve over updates decides, as for a speed-up, and so needs many points."""
 
     @property
     def untrained(self) -> "Job":
@@ -86,9 +104,10 @@ class Job:
     @property
     def curve_updates(self) -> list[int]:
         """The updates before the last at which the model is probed, or kept to be probed by a later run."""
-        if not self.for_report or self.training.model.parameters > CURVE_PARAMETERS:
+        if not self.for_report or (self.training.model.parameters > CURVE_PARAMETERS and not self.fine_curve):
             return []
-        return sorted({int(share * self.training.updates) for share in CURVE_AT} - {0})
+        shares = FINE_CURVE_AT if self.fine_curve else CURVE_AT
+        return sorted({int(share * self.training.updates) for share in shares} - {0})
 
 
 @dataclass(frozen=True)
@@ -100,6 +119,8 @@ class Unit:
     device: str = "cpu"
     keep_weights: bool = False
     trained: dict[int, Trained] = field(default_factory=dict)  # from an earlier run: of all these seeds, or of none
+    save_as: str | None = None
+    """The cache entry in which a long training saves itself as it goes."""
 
     @property
     def corpus(self) -> Corpus:

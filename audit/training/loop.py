@@ -10,7 +10,7 @@ from torch import Tensor
 from audit.data.arrays import Array
 from audit.models.interface import Model
 from audit.models.optimisers import OPTIMISERS
-from audit.models.optimisers.base import gradients_of
+from audit.models.optimisers.base import Gradients, Optimiser, gradients_of
 from audit.objectives.base import Term, step_of
 from audit.objectives.step import Loss, Step
 from audit.support.errors import InputError
@@ -24,7 +24,11 @@ class Update:
     number: int  # from 1
     terms: Sequence[list[Term]]  # for each seed
     loss: Tensor  # [S], before the update
-    products: Array | None  # [S, terms, terms]: dot products of the terms' weighted gradients, where they were read
+    products: Array | None  # [S, losses, losses]: dot products of the weighted gradients, where they were read
+
+
+def optimiser_for(model: Model) -> Optimiser:
+    return OPTIMISERS[model.config.optimiser](model.weights, model.block_matrices)
 
 
 def train(
@@ -32,21 +36,34 @@ def train(
     training: Training,
     loaders: Sequence[Iterator[list[Term]]],
     pixels: Array | None,
-    read_gradients: bool = False,
+    optimiser: Optimiser | None = None,
+    done: int = 0,
 ) -> Iterator[Update]:
-    """Train all seeds together, and yield after each update. Summed losses keep each seed's gradient its own."""
-    optimiser = OPTIMISERS[model.config.optimiser](model.weights, model.block_matrices)
+    """Train all seeds together, and yield after each update. Summed losses keep each seed's gradient its own.
+
+    A run that resumes brings its optimiser, and loaders that are past the updates that are `done`.
+    """
+    optimiser = optimiser or optimiser_for(model)
     reading_every = max(training.updates // GRADIENT_READINGS, 1)
     previous = None
-    for update, terms in enumerate(zip(*loaders, strict=True)):
+    for update, terms in enumerate(zip(*loaders, strict=True), done):
         if terms[0] is not previous:
             previous, steps = terms[0], [step_of(each, model.device, pixels) for each in zip(*terms, strict=True)]
-        losses = [_weighted_loss(model, term, step) for term, step in zip(terms[0], steps, strict=True)]
-        reading_is_due = read_gradients and len(losses) > 1 and update % reading_every == 0
-        products = _gradient_products(model, losses) if reading_is_due else None
-        loss = sum(losses[1:], losses[0])
-        optimiser.step(gradients_of(loss.sum(), model.weights), training.rate_at(update))
-        yield Update(update + 1, terms, loss.detach(), products)
+        losses, by_name = [], dict[str, Gradients]()
+        for term, step in zip(terms[0], steps, strict=True):  # One graph at a time, to bound the memory.
+            loss = _weighted_loss(model, term, step)
+            by_name[term.name] = _added(by_name.get(term.name, {}), gradients_of(loss.sum(), model.weights))
+            losses.append(loss.detach())
+        gradients = _added(*by_name.values())
+        if training.clip:
+            gradients = _clipped(gradients, training.clip)
+        rate = training.rate_at(update)
+        if training.weight_decay:
+            _decay(model, gradients, rate * training.weight_decay)
+        optimiser.step(gradients, rate)
+        reading_is_due = len(by_name) > 1 and update % reading_every == 0
+        products = _gradient_products(model, list(by_name.values())) if reading_is_due else None
+        yield Update(update + 1, terms, sum(losses[1:], losses[0]), products)
 
 
 def _weighted_loss(model: Model, term: Term, step: Step) -> Tensor:
@@ -57,8 +74,28 @@ def _weighted_loss(model: Model, term: Term, step: Step) -> Tensor:
     return term.coefficient * loss.trained
 
 
-def _gradient_products(model: Model, losses: Sequence[Tensor]) -> Array:
-    gradients = [gradients_of(loss.sum(), model.weights, retain_graph=True) for loss in losses]
+def _added(*each: Gradients) -> Gradients:
+    total: dict[str, Tensor] = {}
+    for gradients in each:
+        total |= {name: total[name] + found if name in total else found for name, found in gradients.items()}
+    return total
+
+
+def _clipped(gradients: Gradients, most: float) -> Gradients:
+    """Each seed's gradient, scaled down to a norm of `most` where it is above that."""
+    norms = torch.stack([found.flatten(1).norm(dim=1) for found in gradients.values()]).norm(dim=0)
+    scale = (most / norms).clamp(max=1)
+    return {name: found * scale.view(-1, *[1] * (found.ndim - 1)) for name, found in gradients.items()}
+
+
+def _decay(model: Model, trained: Gradients, share: float) -> None:
+    """Decoupled weight decay, as in AdamW, of the matrices that this update trains. Gains and biases have none."""
+    for name in trained:
+        if (weight := model.weights[name].detach()).ndim > 2 and weight.shape[1] > 1:
+            weight.mul_(1 - share)
+
+
+def _gradient_products(model: Model, gradients: Sequence[Gradients]) -> Array:
     products = []
     for name, weight in model.weights.items():
         each = torch.stack([found.get(name, torch.zeros_like(weight)).flatten(1) for found in gradients], 1)

@@ -29,7 +29,7 @@ def machine_bytes() -> int:
 def seed_bytes(training: Training, corpus: Corpus) -> int:
     """An estimate: weights, gradients and two moments, and what the backward pass keeps of the longest batch."""
     model = training.model
-    return 4 * (5 * model.parameters + training.batch_size * model.activations(corpus.width))
+    return 4 * (5 * model.parameters + training.rows_at_once * model.activations(corpus.width))
 
 
 def check_device_name(name: str) -> None:
@@ -84,7 +84,7 @@ def _most_together(training: Training, corpus: Corpus, hardware: Hardware) -> in
     On a CPU, where stacking gains little for such batches, they train alone; so a seed gives the same bits whichever
     seeds run beside it.
     """
-    model, tokens = training.model, training.batch_size * corpus.width
+    model, tokens = training.model, training.rows_at_once * corpus.width
     if not model.stacks_seeds:
         return 1
     if hardware.device == "cpu":

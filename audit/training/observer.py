@@ -60,7 +60,7 @@ class Observer:
         result = SeedResult(finite, scores if finite else [score.of_a_broken_model() for score in scores], log)
         # Where all seeds are compared with one untrained model, they must be checked on the same batches.
         seed = 0 if training.model.shares_start else self.seed
-        objective, rows, baselines = training.objective, training.batch_size, self.counter.baselines
+        objective, rows, baselines = training.objective, training.rows_at_once, self.counter.baselines
         if job.check_learning:
             loss = own_loss(self.model, objective, corpus, self.examples, rows, seed, baselines)
             recall = None if job.control else native_recall(self.reader, objective, corpus)

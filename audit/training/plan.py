@@ -94,6 +94,9 @@ class Rung:
             attempt.learning_rate,
             arm.recipe,
             sample_weights=arm.sample_weights or self.size.corpus.train.weights is None,
+            accumulate=min(self.card.lab.accumulate or 1, budget.batch_size // 2),
+            clip=self.card.lab.clip,
+            weight_decay=self.card.lab.weight_decay or 0.0,
         )
 
     def _examination(self, name: str) -> Examination:
@@ -111,7 +114,8 @@ class Rung:
         jobs = {}
         for name in self.arms:
             training, examination = self.training(name, chosen), self._examination(name)
-            job = Job(training, examination, for_report=True, check_learning=True)
+            fine_curve = self.card.stop_rule.min_speedup is not None
+            job = Job(training, examination, for_report=True, check_learning=True, fine_curve=fine_curve)
             jobs[JobKey(name)] = job if self.is_top else Job(training, examination.brief)
             for control, entry in self.card.controls.items():
                 if self.is_top and name in self.card.judged_arms and entry.when == "training":
@@ -205,4 +209,4 @@ def _check_models(rung: Rung, problems: Problems) -> None:
             problems.add(f"{model.parameters:,} parameters are more than the limit of {limits.PARAMETERS:,}.", *place)
         elif (needed := seed_bytes(training, rung.size.corpus)) > machine_bytes():
             size = f"about {needed / 1e9:.1f} GB, past this machine's memory limit of {machine_bytes() / 1e9:.1f} GB"
-            problems.add(f"one seed would need {size}. Shrink the model or lab.batch_size.", *place)
+            problems.add(f"one seed would need {size}. Raise lab.accumulate, or shrink the model.", *place)

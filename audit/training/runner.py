@@ -79,7 +79,7 @@ class Runner:
     def _weights_key(self, job: Job, corpus: Corpus, seed: int) -> str:
         """Training depends on the examination only under a control, which spares what the deciding probe asks for."""
         control = (job.control, job.examination.deciding[1]) if job.control else None
-        return cache_key("weights", job.training, control, job.for_report, self.device, corpus.fingerprint, seed)
+        return cache_key("weights", job.training, control, job.curve_updates, self.device, corpus.fingerprint, seed)
 
     def _units(self, job: Job, corpora: Mapping[int, Corpus], seeds: list[int]) -> Iterator[Unit]:
         training, corpus = job.training, next(iter(corpora.values()))
@@ -90,7 +90,9 @@ class Runner:
         for chunk in chunks(list(trained), training, corpus, self.pool.hardware):
             yield Unit(job, {s: corpora[s] for s in chunk}, self.device, trained={s: trained[s] for s in chunk})
         for chunk in chunks([seed for seed in seeds if seed not in trained], training, corpus, self.pool.hardware):
-            yield Unit(job, {s: corpora[s] for s in chunk}, self.device, keep_weights=keep)
+            own = {seed: corpora[seed] for seed in chunk}
+            save_as = cache_key("saved", self._result_keys(job, own), keep) if self.resources.cache else None
+            yield Unit(job, own, self.device, keep_weights=keep, save_as=save_as)
 
 
 def _expected_work(unit: Unit) -> int:

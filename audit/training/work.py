@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,9 +14,10 @@ from threadpoolctl import threadpool_limits
 from audit.data.arrays import Array
 from audit.models.interface import Model
 from audit.training.job import Unit
-from audit.training.loop import train
+from audit.training.loop import optimiser_for, train
 from audit.training.observer import Observer
 from audit.training.results import GradientReading, SeedResult, Trained, TrainingLog
+from audit.training.saving import Saver
 
 LOSS_POINTS = 50
 
@@ -53,7 +56,7 @@ def run_unit(unit: Unit, advance: Callable[[int], None]) -> dict[int, tuple[Seed
             advance(unit.updates)
             began -= sum(each.log.seconds for each in trained)  # Pilots plan by what a new seed takes.
         elif training.updates:
-            trained = _train(model, observers, advance, unit.keep_weights)
+            trained = _train(model, observers, advance, unit)
         else:
             trained = [Trained(TrainingLog(), [])] * len(observers)
         results = [observer.result(each.log) for observer, each in zip(observers, trained, strict=True)]
@@ -62,34 +65,42 @@ def run_unit(unit: Unit, advance: Callable[[int], None]) -> dict[int, tuple[Seed
     return dict(zip(unit.corpora, zip(timed, trained, strict=True), strict=True))
 
 
-def _train(
-    model: Model, observers: Sequence[Observer], advance: Callable[[int], None], keep_weights: bool
-) -> list[Trained]:
-    job, pixels = observers[0].job, observers[0].corpus.pixels
-    curve_updates = job.curve_updates
+def _train(model: Model, observers: Sequence[Observer], advance: Callable[[int], None], unit: Unit) -> list[Trained]:
+    job, optimiser = unit.job, optimiser_for(model)
     loaders = [job.training.batches(each.corpus, each.seed, each.examples) for each in observers]
-    readings: list[list[GradientReading]] = [[] for _ in observers]
-    weights: list[list[bytes]] = [[] for _ in observers]
-    losses, seconds, clock = [], 0.0, time.perf_counter()
-    for update in train(model, job.training, loaders, pixels, read_gradients=job.for_report):
-        losses.append(update.loss)
-        seconds += time.perf_counter() - clock
+    saver = Saver(unit.save_as, [*model.weights.values(), *optimiser.state()])
+    # Plain values, so that they can be saved: the losses of each update, and lists for each seed.
+    fresh = {"losses": [], "seconds": 0.0} | {
+        name: [[] for _ in observers] for name in ("readings", "curves", "weights")
+    }
+    record: dict[str, Any] = saver.restore() or fresh
+    done, curve_updates = len(record["losses"]), job.curve_updates
+    for observer, loader, curve in zip(observers, loaders, record["curves"], strict=True):
+        observer.curve = curve
+        for terms in islice(loader, done):
+            observer.counter.see(terms)
+    advance(done * len(observers))
+    clock = time.perf_counter()
+    for update in train(model, job.training, loaders, unit.corpus.pixels, optimiser, done):
+        record["losses"].append(update.loss.tolist())
+        record["seconds"] += time.perf_counter() - clock
         for index, observer in enumerate(observers):
             observer.counter.see(update.terms[index])
-            if update.products is not None:
-                names = [term.name for term in update.terms[index]]
-                readings[index].append(GradientReading(update.number, names, update.products[index].tolist()))
+            if update.products is not None and job.for_report:
+                names = list(dict.fromkeys(term.name for term in update.terms[index]))
+                record["readings"][index].append((update.number, names, update.products[index].tolist()))
             if update.number in curve_updates:
                 observer.add_to_curve(update.number)
-            if keep_weights and update.number in (*curve_updates, job.training.updates):
-                weights[index].append(observer.model.to_bytes())
+            if unit.keep_weights and update.number in (*curve_updates, job.training.updates):
+                record["weights"][index].append(observer.model.to_bytes())
+        saver.save_if_due(record)
         advance(len(observers))
         clock = time.perf_counter()
-    curves = torch.stack(losses, 1).cpu().numpy()
-    seconds += time.perf_counter() - clock  # A GPU may only now have caught up.
+    saver.discard()
+    seconds, losses = record["seconds"] / len(observers), np.array(record["losses"], np.float32).T
     return [
-        Trained(TrainingLog(_averaged(curve), float(curve[-1]), gradients, seconds / len(observers)), kept)
-        for curve, gradients, kept in zip(curves, readings, weights, strict=True)
+        Trained(TrainingLog(_averaged(own), float(own[-1]), [GradientReading(*r) for r in readings], seconds), kept)
+        for own, readings, kept in zip(losses, record["readings"], record["weights"], strict=True)
     ]
 
 

@@ -7,8 +7,8 @@ from torch.nn import functional
 from audit.data.arrays import NONE
 from audit.data.batch import fill_in, left_to_right
 from audit.models import kernels
+from audit.models.attention import Attention
 from audit.models.device_batch import DeviceBatch, Positions
-from audit.models.layers import Attention
 from audit.models.optimisers import muon
 from audit.models.transformer import TransformerConfig
 

@@ -11,7 +11,7 @@ from audit.card.fields import Section
 from audit.card.schema import Interface
 from audit.data.arrays import NONE, Array, up_to_last
 from audit.data.corpus import Corpus, Examples, Role
-from audit.models.reader import Reader
+from audit.models.reader import KnowsItsReadings, Reader
 from audit.objectives.incentives import Needs
 
 ACCURACY = "accuracy, 0 to 1"
@@ -123,6 +123,8 @@ def credit(scores: Array, right: Array) -> Array:
 
 def generate(reader: Reader, tokens: Array, gap: Array, pixels: Array | None = None) -> Array:
     """`tokens` with each gap overwritten greedily from left to right. After an end token comes NONE."""
+    if pixels is None and isinstance(reader, KnowsItsReadings) and (quick := reader.decode(tokens, gap)) is not None:
+        return quick
     tokens, step_of = np.where(gap, 0, tokens), np.where(gap, gap.cumsum(1) - 1, NONE)
     ended = np.zeros(len(tokens), bool)
     written = np.where(gap, NONE, tokens)

@@ -49,8 +49,8 @@ def check_card(card: Card, problems: Problems) -> None:
     if data_kind(data) not in (None, *TEXT_KINDS):
         kinds = ", ".join(TEXT_KINDS)
         problems.add(f"a pretrained model is continued on text. Name your files as one of: {kinds}.", "lab", "data")
-    if lab.model.model_dump(exclude_none=True):
-        problems.add("the model is the one in lab.start_from. Remove this.", "lab", "model")
+    if lab.size or lab.model.model_dump(exclude_none=True):
+        problems.add("the model is the one in lab.start_from. Remove this.", "lab", "size" if lab.size else "model")
     for key, arm in card.arms.values():
         if arm.model:
             problems.add("every arm continues the model in lab.start_from. Remove this.", *key, "model")

@@ -14,6 +14,7 @@ from audit.evidence.schema import Evidence
 from audit.evidence.source import Briefing, Opening, Source
 from audit.support import fingerprint
 from audit.support.resources import Resources
+from audit.training.dial import with_size
 from audit.training.plan import LabPlan, plan_lab
 from audit.training.sizes import lab_sizes
 
@@ -28,7 +29,7 @@ class LabSource(Source):
 
     @classmethod
     def open(cls, card: Card, opening: Opening) -> Self | None:
-        card, problems = with_plain_names(card), opening.problems
+        card, problems = with_size(with_plain_names(card)), opening.problems
         problems += review(card)
         found = design(card, data_kind(card.lab.data), problems, {})
         if card.lab.data.sentences:

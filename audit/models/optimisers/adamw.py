@@ -19,6 +19,9 @@ class AdamW(Optimiser):
         self.squares = {name: torch.zeros_like(weight) for name, weight in self.weights.items()}
         self.steps = {name: torch.zeros((), device=weight.device) for name, weight in self.weights.items()}
 
+    def state(self) -> list["torch.Tensor"]:
+        return [*self.means.values(), *self.squares.values(), *self.steps.values()]
+
     def step(self, gradients: Gradients, rate: float) -> None:
         from torch.optim.adamw import adamw
 

@@ -21,12 +21,16 @@ class Optimiser(ABC):
         self.weights = {name: weight.detach() for name, weight in weights.items()}
 
     @abstractmethod
+    def state(self) -> list[torch.Tensor]:
+        """All that it remembers between steps. A step changes these tensors in place."""
+
+    @abstractmethod
     def step(self, gradients: Gradients, rate: float) -> None:
         """Change the weights in place. No seed's update may depend on another's."""
 
 
-def gradients_of(loss: torch.Tensor, weights: Weights, retain_graph: bool = False) -> dict[str, torch.Tensor]:
-    found = torch.autograd.grad(loss, list(weights.values()), retain_graph=retain_graph, allow_unused=True)
+def gradients_of(loss: torch.Tensor, weights: Weights) -> dict[str, torch.Tensor]:
+    found = torch.autograd.grad(loss, list(weights.values()), allow_unused=True)
     return {name: gradient for name, gradient in zip(weights, found, strict=True) if gradient is not None}
 
 

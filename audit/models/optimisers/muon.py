@@ -27,6 +27,9 @@ class Muon(Optimiser):
         self.rest = AdamW({name: weight for name, weight in weights.items() if name not in block_matrices}, beta2=0.95)
         self.momenta = {name: torch.zeros_like(weight) for name, weight in self.weights.items()}
 
+    def state(self) -> list[torch.Tensor]:
+        return [*self.momenta.values(), *self.rest.state()]
+
     def step(self, gradients: Gradients, rate: float) -> None:
         self.rest.step(gradients, rate)
         names = [name for name in self.weights if name in gradients]
