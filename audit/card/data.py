@@ -1,4 +1,4 @@
-"""The card's `lab.data`: what the arms train on."""
+"""The card's `lab.data`, which the arms train on, and a measure's own `data`."""
 
 import codecs
 from typing import Annotated, Any, Literal, Self
@@ -9,7 +9,7 @@ from audit.card.fields import AS_KEYWORD, AS_NUMBER, Keyword, Section, SeedNumbe
 from audit.support import limits
 from audit.support.errors import Key
 
-FILE_KINDS = ("facts", "text", "labelled", "pairs", "tagged", "images")
+FILE_KINDS = ("facts", "text", "labelled", "pairs", "tagged", "images", "choices")
 
 
 def _data_files(value: Any) -> Any:
@@ -57,6 +57,9 @@ class Data(Section):
     pairs: DataFiles | None = Field(None, description="A table with the columns prompt, completion.")
     tagged: DataFiles | None = Field(None, description="Tagged words in CoNLL-U.")
     images: DataFiles | None = Field(None, description="A table with the columns image, caption.")
+    choices: DataFiles | None = Field(
+        None, description="For a measure: a table with the columns prompt, choices, answer, or correct, wrong."
+    )
     test: DataFiles | None = Field(None, description="Data of the same kind, in place of the automatic split.")
     columns: dict[Keyword, Text] = Field(
         {}, description="The file's own names for columns, as in {label: category} or {text: meta.body}."

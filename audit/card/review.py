@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from audit.card.fields import Number, keyword
 from audit.card.imported import BLANK
-from audit.card.measure import Measure
+from audit.card.measure import Measure, measure_faults
 from audit.card.schema import PAIR, Card
 from audit.support.errors import Key, Problem, Problems, suggest
 
@@ -63,6 +63,7 @@ def review(card: Card) -> Problems:
             problems.add("another arm goes by this name. Choose a different one.", *key, "name")
         if name:
             seen.add(name)
+    problems += measure_faults(card.measures, not (card.results or card.trainer))
     problems += _incomparable_losses(card)
     problems += _idle_guardrails(card)
     return problems
@@ -72,7 +73,7 @@ def _incomparable_losses(card: Card) -> Iterator[Problem]:
     arms = [card.arms[name][1] for name in card.judged_arms]
     if card.results and all((arm.objective, arm.settings) == (arms[0].objective, arms[0].settings) for arm in arms):
         return
-    for name in card.decisive_measures:
+    for name in card.decisive_parts:
         measure = card.measures.get(name) or Measure()
         if card.results:
             is_loss = any(map(names_a_loss, (name, measure.probe or "", card.results.columns.get(name, ""))))
@@ -102,11 +103,13 @@ def _idle_guardrails(card: Card) -> Iterator[Problem]:
 
 def _definition(card: Card, name: str) -> Any:
     """What a measure measures, whatever it is called."""
+    if card.parts_of(name) != [name]:
+        return set(card.parts_of(name))
     if card.results:
         return keyword(card.results.columns.get(name, name))
     measure = card.measures.get(name) or Measure()
     settings = {keyword(key): _plain(value) for key, value in measure.settings.items()}
-    return keyword(measure.probe or name), settings, measure.test
+    return keyword(measure.probe or name), settings, measure.test, measure.data
 
 
 def _plain(setting: Any) -> Any:

@@ -202,7 +202,26 @@ class Card(Section):
             keys.setdefault(name, ("probes", index))
         for name in self.measures:
             keys.setdefault(name, ("measures", name))
+        for name, measure in self.measures.items():
+            for index, part in enumerate(measure.average):
+                keys.setdefault(part, ("measures", name, "average", index))
         return keys
+
+    @property
+    def measured_keys(self) -> dict[str, Key]:
+        """As `measure_keys`, without the averages. The parts of the deciding measure come first."""
+        keys = self.measure_keys
+        names = dict.fromkeys([*self.parts_of(self.deciding), *keys])
+        return {name: keys[name] for name in names if self.parts_of(name) == [name]}
+
+    def parts_of(self, name: str) -> list[str]:
+        """The measures that an average is the mean of. Any other measure is its own only part."""
+        measure = self.measures.get(name)
+        return measure.average if measure and measure.average else [name]
+
+    @property
+    def decisive_parts(self) -> list[str]:
+        return list(dict.fromkeys(part for name in self.decisive_measures for part in self.parts_of(name)))
 
     @property
     def controls(self) -> dict[str, ShortcutControl]:
