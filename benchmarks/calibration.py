@@ -14,18 +14,17 @@ from statistics import NormalDist
 import numpy as np
 
 from audit.card.schema import CANDIDATE, PAIR, RIVAL, Arm, Card
+from audit.card.stop_rule import StopRule
 from audit.data.arrays import Array
 from audit.data.numbers import read_numbers
 from audit.data.table import read_table
 from audit.evidence.declared import declared_arms
-from audit.evidence.runs.measures import UNSEEN
-from audit.evidence.schema import Evidence, MeasureInfo, Measurement, Trial, Tuning
+from audit.evidence.schema import Evidence, Leakage, MeasureInfo, Measurement, Trial, Tuning
 from audit.evidence.tables.labels import is_summary
 from audit.training.tuning import Attempt, Outcome, Search, grid_around, tune
 from audit.verdict.case import Case
-from audit.verdict.challenges.tuning import challenge as tuning_challenge
-from audit.verdict.judge import judge
-from audit.verdict.ranking import judge_all, ranking_of
+from audit.verdict.challenges.tuning import findings as tuning_findings
+from audit.verdict.judge import judge, judge_all, ranking_of
 
 Draw = Callable[[np.random.Generator, int], Array]
 MIN_GAIN = 0.02
@@ -55,7 +54,7 @@ def evidence_of(card: Card, scores: Mapping[str, Array], paired: bool) -> Eviden
         paired=paired,
         arms=declared_arms(card),
         measures={"score": MeasureInfo(unit="", better="higher")},
-        leakage=UNSEEN,
+        leakage=Leakage(status="unchecked", reason="Simulated."),
         measurements=[
             Measurement(arm=arm, seed=seed, measure="score", value=value)
             for arm, values in scores.items()
@@ -74,6 +73,60 @@ def pass_rate(draw: Draw, seeds: int, gain: float, paired: bool, audits: int, co
         }
         passes += judge(CARD, evidence_of(CARD, scores, paired)).verdict == "PASS"
     return passes / audits
+
+
+# Ablations made elsewhere
+
+
+def sweep_rate(
+    draw: Draw, trials: tuple[int, int], seeds: int, audits: int, gain: float = MIN_GAIN, allowed_for: bool = True
+) -> float:
+    """Each arm tries so many settings, all equally good, and the deciding measure chooses the best."""
+    rng, passes = np.random.default_rng(0), 0
+    for _ in range(audits):
+        runs = {
+            arm: [draw(rng, seeds) + gain * (arm == CANDIDATE) for _ in range(count)]
+            for arm, count in zip(PAIR, trials, strict=True)
+        }
+        evidence = evidence_of(CARD, {arm: max(each, key=np.mean) for arm, each in runs.items()}, paired=False)
+        for arm, each in runs.items():
+            tried = [Trial(learning_rate=None, value=values.mean()) for values in each]
+            evidence.tuning[arm] = Tuning(chosen=None, tried=tried, same_runs=allowed_for)
+        passes += judge(CARD, evidence).verdict == "PASS"
+    return passes / audits
+
+
+def few_runs_rate(draw: Draw, runs: tuple[int, int], audits: int, gain: float = MIN_GAIN) -> float:
+    rng, passes = np.random.default_rng(0), 0
+    for _ in range(audits):
+        scores = {CANDIDATE: draw(rng, runs[0]) + gain, RIVAL: draw(rng, runs[1])}
+        passes += judge(CARD, evidence_of(CARD, scores, paired=False)).verdict == "PASS"
+    return passes / audits
+
+
+def speedup_rates(speedup: float, seeds: int, noise: float, audits: int) -> dict[str, float]:
+    """The card asks for 1.2 times. Scores rise as a power of the step, and are evaluated twenty times.
+
+    Each run has its own offset, and each evaluation its own noise, both with this standard deviation.
+    """
+    card = CARD.model_copy(update={"stop_rule": StopRule(min_speedup=1.2)})
+    rng, steps, counts = np.random.default_rng(0), np.arange(50, 1001, 50), Counter[str]()
+    for _ in range(audits):
+        curves = {
+            arm: 1
+            - 3 * (pace * steps[:, None]) ** -0.3
+            + rng.normal(0, noise, seeds)
+            + rng.normal(0, noise, (20, seeds))
+            for arm, pace in ((CANDIDATE, speedup), (RIVAL, 1))
+        }
+        evidence = evidence_of(card, {arm: curve[-1] for arm, curve in curves.items()}, paired=False)
+        for arm, curve in curves.items():
+            evidence.arms[arm].updates, evidence.arms[arm].curve = 1000, np.column_stack([steps, curve]).tolist()
+        found = judge(card, evidence)
+        assert found.speedup is not None
+        counts[found.verdict] += 1
+        counts["covers"] += (found.speedup.low or 0) <= speedup <= (found.speedup.high or math.inf)
+    return {name: counts[name] / audits for name in ("PASS", "FAIL", "covers")}
 
 
 # Several candidates
@@ -175,7 +228,7 @@ def tuning_rates(cost_of_3x: float, same_best_rate: bool, audits: int) -> dict[s
         passed = case.verdict == "PASS"
         counts["false at the chosen rates"] += passed and true_scores[CANDIDATE] - true_scores[RIVAL] < MIN_GAIN + 1e-9
         counts["false at the best rates"] += passed
-        counts["and tuning holds"] += passed and tuning_challenge(case).status == "holds"
+        counts["and tuning holds"] += passed and not any(found.is_doubt for found in tuning_findings(case))
         untuned = audit_of({arm: responses[arm].score(CARD_RATE) for arm in PAIR}, {}, rng)
         counts["at a shared rate"] += untuned.verdict == "PASS"
     return {name: count / audits for name, count in counts.items()}
@@ -233,17 +286,50 @@ def tuning_table(audits: int) -> None:
             print_row([f"{cost:g}", "the same" if same else "unrelated"], [rates[name] for name in columns])
 
 
+def sweeps_table(worlds: Mapping[str, Draw], audits: int) -> None:
+    columns = ("false PASS, 8 trials against 1, 3 seeds", "5 seeds", "3 against 3", "8 against 1, no allowance")
+    print_header("population", *columns, "PASS, 3 against 3, 5 sd above")
+    for name, draw in worlds.items():
+        better = MIN_GAIN + 5 * draw(np.random.default_rng(1), 100_000).std()
+        rates = [sweep_rate(draw, trials, seeds, audits) for trials, seeds in (((8, 1), 3), ((8, 1), 5), ((3, 3), 3))]
+        plain = sweep_rate(draw, (8, 1), 3, audits, allowed_for=False)
+        print_row([name], [*rates, plain, sweep_rate(draw, (3, 3), 3, audits, better)])
+
+
+def few_runs_table(worlds: Mapping[str, Draw], audits: int) -> None:
+    shapes = ((1, 3), (1, 5), (1, 10), (2, 5), (3, 1), (10, 1))
+    print_header(
+        "population", *(f"{ours} against {theirs}" for ours, theirs in shapes), "PASS, 1 against 5, 5 sd above"
+    )
+    for name, draw in worlds.items():
+        better = MIN_GAIN + 5 * draw(np.random.default_rng(1), 100_000).std()
+        print_row(
+            [name],
+            [*(few_runs_rate(draw, runs, audits) for runs in shapes), few_runs_rate(draw, (1, 5), audits, better)],
+        )
+
+
+def speedup_table(audits: int) -> None:
+    print_header("true speed-up", "seeds", "PASS", "FAIL", "the interval covers it")
+    for speedup in (1, 1.2, 1.5):
+        for seeds in (3, 5):
+            print_row([f"{speedup:g}", str(seeds)], speedup_rates(speedup, seeds, 0.004, audits).values())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", nargs="?", type=Path, help="real runs, one in each row")
     parser.add_argument("--run-column", default="Run")
     parser.add_argument("--columns", nargs="+", default=["MNLI dev acc.", "Overall accuracy"])
     parser.add_argument("--audits", type=int, default=2000)
-    parser.add_argument("--only", choices=["stop-rule", "candidates", "tuning"])
+    parser.add_argument("--only", choices=["stop-rule", "sweeps", "few-runs", "speedup", "candidates", "tuning"])
     args = parser.parse_args()
-    if args.only in (None, "stop-rule"):
-        real = {name: real_runs(args.table, args.run_column, name) for name in args.columns if args.table}
-        stop_rule_table(WORLDS | real, args.audits)
+    real = {name: real_runs(args.table, args.run_column, name) for name in args.columns if args.table}
+    for name, table in (("stop-rule", stop_rule_table), ("sweeps", sweeps_table), ("few-runs", few_runs_table)):
+        if args.only in (None, name):
+            table(WORLDS | real, args.audits)
+    if args.only in (None, "speedup"):
+        speedup_table(args.audits)
     if args.only in (None, "candidates"):
         candidates_table(args.audits)
     if args.only in (None, "tuning"):

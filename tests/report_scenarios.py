@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import IMPORTED, changed, run_imported
+from verdict import cases
 
 from audit.card.schema import Card
 from audit.evidence.schema import (
@@ -14,11 +15,10 @@ from audit.evidence.schema import (
     MeasureInfo,
     Measurement,
     RungEvidence,
+    Slice,
     Trial,
     Tuning,
 )
-from audit.verdict.conclusion import results_of
-from audit.verdict.results import Provenance, Results
 
 CARD = changed(
     IMPORTED,
@@ -30,6 +30,8 @@ CARD = changed(
     stop_rule__min_gain=0.02,
     results=None,
 )
+NO_CONTROL = {"shortcut_control": None, "waive": {"shortcut_control": "None was run."}}
+ON_LOSS = changed(CARD, required_conditional__probe="val_loss", measures={}, stop_rule__min_gain=0.01, **NO_CONTROL)
 NOISE = (-0.004, 0.003, 0.0, 0.005, -0.004)
 SIZES = (200_000, 800_000, 3_200_000)
 TOKENS = 8_000_000
@@ -104,10 +106,7 @@ def thorough(card, scores, smaller_gains=None):
 
 
 def judged(card, found):
-    parsed = Card.model_validate(card)
-    provenance = Provenance(created="2026-01-02T03:04:05+00:00", data={}, versions={}, platform="a test", seconds=1)
-    results = results_of(parsed, found, parsed.model_dump(mode="json", by_alias=True), "", provenance)
-    return Results.model_validate_json(results.to_json())
+    return cases.judged(Card.model_validate(card), found)
 
 
 def archived(folder, results, name=None):
@@ -200,4 +199,75 @@ def detailed():
     return judged(card, found)
 
 
-ALL = (firm_pass, conditional_pass, firm_fail, inconclusive, shows_nothing, invalid, shrinking_ladder, ranking)
+def with_tasks(found, tasks):
+    """`tasks` has the scores of the candidate, the rival, the baseline and chance."""
+    for name, (ours, theirs, baseline, chance) in tasks.items():
+        floors = {"chance": chance, "bag of words": baseline}
+        found.measures[name] = MeasureInfo(unit="accuracy, 0 to 1", better="higher", floors=floors)
+        for arm, score in (("candidate", ours), ("rival", theirs)):
+            found.measurements += [
+                row.model_copy(update={"measure": name}) for row in rows(arm, score, noise=len(name) / 3)
+            ]
+            found.untrained += [row.model_copy(update={"measure": name}) for row in rows(arm, chance + 0.01)]
+    return found
+
+
+def suite():
+    """An average of three tasks, of which one carries the lead and one is at chance, with slices."""
+    tasks = {"tags": (0.85, 0.73, 0.7, 0.1), "intents": (0.58, 0.575, 0.69, 0.02), "grammar": (0.502, 0.5, 0.5, 0.5)}
+    card = changed(
+        CARD,
+        required_conditional__probe="suite",
+        measures={"suite": {"average": list(tasks)}},
+        **NO_CONTROL,
+    )
+    found = with_tasks(evidence(card, {}), tasks)
+    del found.measures["accuracy"]
+    for value, (ours, theirs) in {"syntax": (0.53, 0.49), "morphology": (0.474, 0.51)}.items():
+        both = [
+            row.model_copy(update={"measure": "grammar"}) for row in rows("candidate", ours) + rows("rival", theirs)
+        ]
+        found.slices.setdefault("grammar", []).append(Slice(value=value, count=400, measurements=both))
+    return judged(card, found)
+
+
+def from_logs(card, speedup=1.0, runs=(5, 5)):
+    """Validation losses that fall as a power of the step. The candidate is `speedup` times further along."""
+    found = evidence(card, {})
+    found.kind, found.paired, found.description = "imported", False, f"{sum(runs)} runs from their logs"
+    found.leakage = Leakage(status="unchecked", reason="Logs cannot show a leak.")
+    found.measures = {"val_loss": MeasureInfo(unit="nats", better="lower", targets="same")}
+    for (arm, info), pace, count in zip(found.arms.items(), (speedup, 1), runs, strict=True):
+        offsets = np.roll(NOISE, len(arm))[:count]
+        info.curve = [[step, *(3 + 8 / (1 + pace * step / 50) + offsets)] for step in range(0, 2001, 100)]
+        info.learning, info.losses = [], [[row[0], row[1] - 0.1, row[1], row[1] + 0.1] for row in info.curve]
+        found.measurements += [
+            Measurement(arm=arm, seed=n, measure="val_loss", value=v) for n, v in enumerate(info.curve[-1][1:])
+        ]
+    return found
+
+
+def speedup():
+    card = changed(ON_LOSS, stop_rule={"min_speedup": 1.2})
+    return judged(card, from_logs(card, 1.5))
+
+
+def sweep():
+    found = from_logs(ON_LOSS, 1.5, runs=(3, 3))
+    for arm, info in found.arms.items():
+        best = np.mean(info.curve[-1][1:])
+        tried = [
+            Trial(learning_rate=rate, value=best + worse, runs=3)
+            for rate, worse in ((1e-3, 0.04), (3e-3, 0), (1e-2, 0.05))
+        ]
+        found.tuning[arm] = Tuning(chosen=3e-3, tried=tried, same_runs=True)
+    return judged(ON_LOSS, found)
+
+
+def one_run_each():
+    return judged(ON_LOSS, from_logs(ON_LOSS, 1.5, runs=(1, 1)))
+
+
+def no_worse():
+    card = changed(ON_LOSS, stop_rule={"min_gain": -0.05})
+    return judged(card, from_logs(card, runs=(1, 5)))

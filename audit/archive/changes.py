@@ -5,6 +5,7 @@ from typing import Any
 
 from audit.archive.migrate import stored_card
 from audit.card.schema import CANDIDATE
+from audit.report.units import raw_gain
 from audit.verdict.results import Change, Results
 
 ABSENT = "(not given)"
@@ -72,7 +73,9 @@ def _outcome(results: Results) -> dict[str, str]:
     facts = results.set_up | {"verdict": results.verdict}
     facts |= {"recommended": str(results.recommended), "strength": str(results.strength)}
     facts |= {f"gate {gate.id}": gate.status for gate in results.gates}
-    facts |= {f"challenge {challenge.id}": challenge.status for challenge in results.challenges}
+    facts |= {
+        f"challenge {each.id}": each.status for each in results.challenges if each.id != "history" or each.is_doubt
+    }
     facts |= {f"learning rate of {arm}": f"{tuning.chosen:g}" for arm, tuning in results.tuning.items()}
     if results.ladder:
         facts["trend"] = results.ladder.trend
@@ -82,5 +85,5 @@ def _outcome(results: Results) -> dict[str, str]:
             name += f" under {found.control}"
         if found.arm != CANDIDATE:
             name += f" of {found.arm}"
-        facts[name] = str(found)
+        facts[name] = raw_gain(found)
     return facts

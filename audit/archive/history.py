@@ -1,12 +1,9 @@
 """How a run stands to the registrations and earlier runs of its decision."""
 
-from collections import Counter
-
 from audit.archive.changes import Frozen, changes
 from audit.archive.migrate import stored_card
 from audit.archive.records import Chain, Record
 from audit.card.schema import Card
-from audit.support.wording import counted, listing
 from audit.verdict.results import Change, EarlierRun, History
 
 
@@ -94,17 +91,3 @@ def registration_hint(card: Card) -> str:
     if _trains(card):
         return "Register it with 'audit register', before any result or with fresh seeds."
     return "Register it with 'audit register' before any result exists."
-
-
-def history_caveats(found: History) -> list[str]:
-    caveats = []
-    if found.status != "registered":
-        shown = [f"{change.key} from {change.before[:40]} to {change.after[:40]}" for change in found.changes]
-        caveats.append(f"{found.statement} Changed: {listing(shown, 2)}." if shown else found.statement)
-    if found.earlier and not found.confirming and any(change.key == "lab.seeds" for change in found.changes):
-        caveats.append("Changing or adding seeds after a result is a second try at passing. Confirm on fresh seeds.")
-    if found.earlier:
-        counts = Counter(run.verdict for run in found.earlier)
-        verdicts = listing(f"{count} {verdict}" for verdict, count in counts.items())
-        caveats.append(f"This decision has {counted(len(found.earlier), 'earlier run')}: {verdicts}.")
-    return caveats

@@ -9,15 +9,34 @@ from pathlib import Path
 from typing import Any
 
 from audit.card.schema import CANDIDATE, PAIR, RIVAL, Card
-from audit.evidence.schema import Evidence
+from audit.report.wording import put_into_words
 from audit.support import fingerprint
 from audit.support.wording import number
 from audit.verdict.case import Case
 from audit.verdict.comparison import largest_gain
-from audit.verdict.conclusion import add_advice
+from audit.verdict.conclusion import add_challenges
 from audit.verdict.judge import judge
 from audit.verdict.results import CaveatWeight, Results
 
+_TITLES = {
+    "forward_completion": "accuracy at completing a fact",
+    "reverse_cloze": "accuracy at naming a fact’s subject from the rest of it",
+    "relation_cloze": "accuracy at naming a fact’s relation from the rest of it",
+    "span_infill": "accuracy at filling a gap of several words",
+    "target_bits": "the cost of predicting a hidden bit",
+    "likelihood": "the cost of predicting how a text continues",
+    "generation": "agreement of generated text with the reference",
+    "calibration": "the gap between confidence and accuracy",
+    "frozen_probe": "accuracy of a linear classifier on frozen features",
+    "fine_tuning": "accuracy after fine-tuning",
+    "tagging": "accuracy at tagging words from frozen features",
+    "retrieval": "accuracy at retrieving the matching item",
+    "zero_shot": "accuracy at classifying images without labelled examples",
+    "relation_negatives": "accuracy at telling a caption from one with its relation reversed",
+    "attribute_negatives": "accuracy at telling a caption from one with its attributes swapped",
+    "region_retrieval": "accuracy at finding the part of a form that a phrase describes",
+}
+"""Release 0.1.0 stored no titles. These are the probes that it had."""
 # That release had no ids, roles or weights, so they are recovered from the words that it wrote.
 _CAVEAT_WEIGHTS: dict[str, CaveatWeight] = {
     "cannot rule out a collapse": "routine",
@@ -69,16 +88,16 @@ def upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
 def upgraded_results(tree: dict[str, Any]) -> Results:
     results = Results.model_validate(tree)
     results.card = _without_nulls(results.card)
-    if results.strength is None:
-        _add_advice(results)
+    if "strength" not in tree:
+        _add_advice(results, tree["evidence"].get("diverged", []))
     elif results.provenance.versions.get("objective-audit") == "0.1.0":  # Release 0.2.0 still gave that number.
         results.provenance.versions["objective-audit"] = "0.2.0"
     return results
 
 
-def _add_advice(results: Results) -> None:
+def _add_advice(results: Results, diverged: list[str]) -> None:
     card = stored_card(results.card)
-    _complete_evidence(card, results.evidence)
+    _complete_evidence(card, results, diverged)
     evidence = results.evidence.model_copy(
         update={"measurements": results.measurements, "incentives": results.incentives, "errors": {}}
     )
@@ -88,13 +107,24 @@ def _add_advice(results: Results) -> None:
             evidence.errors[found.arm, found.measure, found.control] = found.item_error
             evidence.errors[RIVAL, found.measure, found.control] = 0
     judgement = replace(judge(card, evidence, CANDIDATE), gates=results.gates, comparison=results.comparison)
-    add_advice(results, Case(card, evidence, [judgement]))
+    stored_caveats = results.caveats
+    add_challenges(results, Case(card, evidence, [judgement]))
+    put_into_words(results)
+    results.caveats = stored_caveats
     results.caveat_weights = {
         text: weight for text in results.caveats for words, weight in _CAVEAT_WEIGHTS.items() if words in text
     }
 
 
-def _complete_evidence(card: Card, evidence: Evidence) -> None:
+def _complete_evidence(card: Card, results: Results, diverged: list[str]) -> None:
+    evidence = results.evidence
+    for name, measure in evidence.measures.items():
+        probe = (card.measures[name].probe if name in card.measures else None) or name
+        measure.title = "" if evidence.kind == "imported" else _TITLES.get(probe, "")
+    for found in results.measurements:  # That release took 71.2 for a measure from 0 to 1. It must not show as 7120%.
+        measure = evidence.measures[found.measure]
+        if measure.bounds and not measure.bounds[0] - 1e-6 <= (found.value or 0) <= measure.bounds[1] + 1e-6:
+            measure.bounds = None
     for row in evidence.match:
         if row.what == "Readout":
             row.id = "readout"
@@ -102,7 +132,7 @@ def _complete_evidence(card: Card, evidence: Evidence) -> None:
             for arm, count in zip(PAIR, (row.candidate, row.rival), strict=True):
                 digits = (count or "").replace(",", "")
                 evidence.arms[arm].parameters = int(digits) if digits.isdecimal() else None
-    for words in evidence.diverged:
+    for words in diverged:
         arm, _, seed = words.partition(" seed ")
         evidence.arms[arm].diverged.append(int(seed) if seed.isdecimal() else seed)
     for name, info in evidence.arms.items():

@@ -21,6 +21,7 @@ def plan(
     no_cache: o.NoCache = False,
 ) -> None:
     """Run a pilot on other seeds, and say how many the stop rule needs."""
+    from audit.report.units import raw_gain
     from audit.support.resources import Resources
     from audit.workflows.opening import open_card
     from audit.workflows.pilot import run_pilot
@@ -31,8 +32,8 @@ def plan(
         pilot = run_pilot(source, seeds, Resources(jobs, device, not no_cache))
     found, planned = pilot.comparison, len(source.card.lab.seeds)
     say(f"Pilot on seeds {listing(pilot.seeds)}, which the real run will not use. Nothing is archived.")
-    say(f"The gain on {found.measure} is {found}; between seeds it varies by {number(found.spread)}.")
-    say(*(f"The run would be INVALID. {gate.reason}" for gate in pilot.faults))
+    say(f"The gain on {found.measure} is {raw_gain(found)}; between seeds it varies by {number(found.spread)}.")
+    say(*(f"The run would be INVALID. {reason}" for reason in pilot.faults))
     if pilot.needed is None:
         say(
             "No number of seeds would settle the stop rule: "

@@ -13,25 +13,12 @@ if TYPE_CHECKING:
     from audit.verdict.results import Results
 
 
-def say_verdict(results: "Results") -> None:
-    from audit.report.page_one import challenge_rows
-    from audit.report.set_up import set_up
-    from audit.report.summary import summary_of
+def say_verdict(results: "Results", report: Path, verbose: bool) -> None:
+    from audit.report.brief import brief, in_full
     from audit.report.view import RunView
 
     run = RunView.of(results)
-    summary = summary_of(run)
-    say(f"{summary.label}: {summary.advice}", " ".join(summary.sentences))
-    if challenges := challenge_rows(run):
-        say("", "What could overturn this:")
-    for row in challenges:
-        say(f"- {row.title} ({row.status_words}): {row.reason}")
-        if row.remedy:
-            say(f"  To settle it, put in the card: {row.remedy}")
-    say("", "Gates:")
-    say_table(("", "", ""), [(gate.status, gate.id, gate.reason) for gate in results.gates])
-    say("", "How it was tested:", *(f"- {fact.text}" for fact in set_up(run)))
-    say("", "Caveats:", *(f"- {caveat}" for caveat in results.caveats))
+    say(*(in_full(run) if verbose else []), *brief(run, str(report)))
 
 
 def render(
@@ -65,7 +52,7 @@ def review(
 ) -> None:
     """Put the latest run of several decisions into one report. Exits as 'run' would for the worst of them."""
     from audit.report.pages import Look
-    from audit.verdict.gate import EXIT_CODES
+    from audit.verdict.findings import EXIT_CODES
     from audit.workflows.review import review
 
     with progress("Rendering the review"):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _PRINTED_KEYS = {
     "verdict", "recommended", "strength", "condition", "next_step", "challenges", "gates", "caveats", "comparison",
-    "tuning", "ladder", "ranking",
+    "tuning", "ladder", "ranking", "speedup", "slices",
 }  # fmt: skip
 
 
@@ -33,6 +33,7 @@ def run(
     card: o.CardPath,
     out: o.Out = o.REPORTS,
     as_json: o.AsJson = False,
+    verbose: Annotated[bool, Option("--verbose", help="Also print every gate, challenge and caveat.")] = False,
     no_cache: o.NoCache = False,
     jobs: o.Jobs = None,
     device: o.Device = "auto",
@@ -63,7 +64,7 @@ def run(
     from audit.report.pages import Look
     from audit.report.summary import summarise
     from audit.support.resources import Resources
-    from audit.verdict.gate import EXIT_CODES
+    from audit.verdict.findings import EXIT_CODES
     from audit.workflows.run import run_card
 
     look = Look(team, logo, templates, paper)
@@ -75,8 +76,7 @@ def run(
         printed = results.model_dump(mode="json", include=_PRINTED_KEYS)
         say_json(printed | {"summary": summarise(results).text, "run": str(folder.absolute())})
     else:
-        say_verdict(results)
-        say("", f"Report: {folder / 'report.pdf'}", f"        {folder / 'report.html'}")
+        say_verdict(results, folder / "report.pdf", verbose)
     if require_firm and results.verdict == "PASS" and results.strength != "firm":
         warn(f"The PASS is conditional, and --require-firm asks for a firm one. {results.condition}")
         raise Exit(EXIT_CODES["INCONCLUSIVE"])

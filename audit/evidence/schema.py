@@ -84,6 +84,11 @@ class MeasureInfo(Stored):
         return -self.sign if self.side_effect else self.sign
 
     @property
+    def is_loss(self) -> bool:
+        """Whether it is a negative log-likelihood, in any of its usual units."""
+        return self.unit.lower().startswith(("bits", "nats", "perplexity"))
+
+    @property
     def chance(self) -> float | None:
         return self.floors.get(CHANCE)
 
@@ -96,7 +101,7 @@ class MeasureInfo(Stored):
 class Leakage(Stored):
     """Whether a model saw what it must not, as far as the source could establish it."""
 
-    status: Literal["pass", "fail", "unchecked"]
+    status: Literal["pass", "fail", "inconclusive", "unchecked"]
     reason: str
 
 
@@ -172,6 +177,11 @@ class Tuning(Stored):
     """The measure that chose, where that is not the deciding one."""
     same_runs: bool = False
     """Whether the verdict reads the very runs that won the search, as in a sweep. Their luck is then allowed for."""
+
+    @property
+    def rates(self) -> list[float]:
+        """The learning rates that were tried, lowest first."""
+        return sorted({trial.learning_rate for trial in self.tried if trial.learning_rate})
 
 
 class Slice(Stored):
@@ -293,8 +303,6 @@ class Evidence(Stored):
     """What the deciding probe turns on, where no training caption mentions any of it."""
     unfamiliar_prompts: dict[str, str] = {}
     """For each decisive measure whose prompts are worded unlike the data, one such prompt."""
-    diverged: list[str] = []
-    """In words, for the first candidate and the rival. It is read only if no `ArmInfo.diverged` is filled in."""
     untrained: list[Measurement] = []
     other_readout: list[Measurement] = []
     """What the readout that the card did not choose gives, where it differs."""
@@ -314,6 +322,15 @@ class Evidence(Stored):
     """As `items`, for `untrained`. A guardrail against the start needs them."""
     errors: dict[Cell, float] = Field({}, exclude=True)
     """Standard errors over items, where only they are known."""
+
+    @property
+    def in_lab(self) -> bool:
+        return self.kind in ("world", "own_data")
+
+    @property
+    def measured_here(self) -> bool:
+        """Whether the scores come from this product's probes, and not from the team's own code."""
+        return self.kind not in ("imported", "trainer")
 
     def values(self, arm: str, measure: str, control: str | None = None) -> dict[SeedId, float | None]:
         return {

@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from audit.evidence.schema import CHANCE
-from audit.evidence.units import Units
+from audit.report.units import Units
 from audit.report.view import RunView
 from audit.support.wording import abridge, shorten
 

@@ -9,13 +9,10 @@ from typing import Any
 from markupsafe import Markup
 
 from audit.card.schema import RIVAL, Card
-from audit.report.names import CHALLENGES, gate_subject
-from audit.report.page_one import Row, caption, challenge_rows
-from audit.report.set_up import vouched_by
-from audit.report.summary import Summary, action, summary_of
+from audit.report.summary import ListedFinding, Summary, action, challenge_points, open_points, summary_of
 from audit.report.view import RunView
-from audit.support.wording import counted, first_sentence, listing, sentence, short_amount, shorten
-from audit.verdict.gate import VALIDITY, Verdict
+from audit.support.wording import counted, listing, sentence, short_amount, shorten
+from audit.verdict.findings import Verdict, deciding_gate
 from audit.verdict.results import Results
 
 DEFER = "defer"
@@ -23,7 +20,7 @@ LONGEST_POINT = 170  # characters; the decision's own page has each reason in fu
 
 
 @dataclass(frozen=True)
-class Entry:
+class ReviewEntry:
     """One decision. Teams' own review templates read its attributes, so add to them and never rename one."""
 
     id: str
@@ -119,7 +116,7 @@ class Entry:
     def measure(self) -> str:
         if self.view is None:
             return ""
-        words = [self.view.title(), *self.view.reading_notes(self.view.card.deciding)]
+        words = [self.view.title(), *self.view.reading_notes()]
         if size := self.view.parameters(self.view.judged):
             words.append(f"at {short_amount(size)} parameters")
         return "; ".join(words)
@@ -146,11 +143,14 @@ class Entry:
         points = []
         if self.decided and self.against_verdict:
             points.append(f"Decided against the verdict: {sentence(self.decided['why'])}")
-        points += _evidence_points(run)
-        for gate in run.gates_with("waived"):
-            points.append(f"The check for {gate_subject(gate)} was set aside: {sentence(run.card.waive[gate.family])}")
+        if self.verdict in ("INVALID", "INCONCLUSIVE"):
+            points.append(deciding_gate(run.results.gates).reason)
+        points += [each.reason for each in run.results.doubts if each.status == "overturns"]
+        points += [gate.reason for gate in run.results.gates if gate.status == "waived"]
+        if untested := [point.title.lower() for point in open_points(run) if point.status == "untested"]:
+            points.append(f"Could still change the result: {listing(untested, 7)}.")
         if any(challenge.status == "declared" for challenge in run.results.challenges):
-            points.append(f"It rests partly on the word of {vouched_by(run)}.")
+            points.append(f"It rests partly on the word of {run.vouched_by}.")
         if self.was_amended:
             points.append("The test was amended after it was registered.")
         earlier = dict.fromkeys(entry["verdict"] for entry in self.runs[:-1] if entry["verdict"] != self.verdict)
@@ -161,12 +161,8 @@ class Entry:
         return [shorten(point, LONGEST_POINT) for point in dict.fromkeys(points)]
 
     @property
-    def challenges(self) -> list[Row]:
-        return challenge_rows(self.view) if self.view else []
-
-    @property
-    def caption(self) -> str:
-        return caption(self.view) if self.view else ""
+    def challenges(self) -> list[ListedFinding]:
+        return challenge_points(self.view) if self.view else []
 
     @property
     def figure(self) -> Markup | None:
@@ -183,7 +179,7 @@ class Tally:
     text: str
 
 
-def tally(entries: Sequence[Entry]) -> Tally:
+def tally(entries: Sequence[ReviewEntry]) -> Tally:
     marked = sum(bool(entry.attention) for entry in entries)
     kept = sum(entry.chosen_arm == RIVAL for entry in entries)
     undecided = sum(entry.chosen_arm is None for entry in entries)
@@ -196,20 +192,3 @@ def tally(entries: Sequence[Entry]) -> Tally:
     text += f" Why they need attention, some for several reasons: {tallies}."
     verb = "needs" if marked == 1 else "need"
     return Tally(marked, f"{marked} of {counted(len(entries), 'decision')} {verb} attention before you sign.", text)
-
-
-def _evidence_points(run: RunView) -> list[str]:
-    results = run.results
-    if results.verdict == "INVALID":
-        fault = next(gate for gate in results.gates if gate.status == "fail" and gate.family in VALIDITY)
-        return [f"The experiment is faulty; fix it and run it again. {first_sentence(fault.reason)}"]
-    if results.shows_nothing:
-        return ["The experiment shows nothing; its models may be too small to tell."]
-    if results.too_small_to_tell:
-        return [f"The experiment is too small to tell whether {run.names[run.judged]} helps."]
-    if results.verdict == "INCONCLUSIVE":
-        return [f"The evidence does not settle it. {first_sentence(results.next_step or '')}"]
-    points = [first_sentence(doubt.reason) for doubt in run.doubts if doubt.status == "overturns"]
-    if untested := [CHALLENGES[doubt.id].lower() for doubt in run.doubts if doubt.status == "untested"]:
-        points.append(f"Could still change the result: {listing(untested, 7)}.")
-    return points

@@ -6,13 +6,14 @@ from audit.card.schema import CANDIDATE
 from audit.evidence.schema import Learning
 from audit.objectives.incentives import QUANTITIES
 from audit.report.figures import figures
-from audit.report.page_one import ROOMS, PageOne, challenge_rows, page_one
+from audit.report.page_one import ROOMS, PageOne, page_one, set_up
 from audit.report.pages import Look, page_count, render_template
-from audit.report.set_up import set_up
-from audit.report.summary import action
+from audit.report.summary import action, challenge_points
 from audit.report.tuning_plot import tuned_sizes
-from audit.report.view import RunView, mean
+from audit.report.units import raw_gain
+from audit.report.view import RunView
 from audit.support.errors import RunError
+from audit.verdict.comparison import mean_of
 from audit.verdict.learning import shortfall
 from audit.verdict.results import Results
 
@@ -28,21 +29,22 @@ def report_html(results: Results, look: Look) -> str:
     learning = {arm: evidence.arms[arm].learning for arm in run.pair}
     context: dict[str, Any] = dict(
         run=run,
+        raw_gain=raw_gain(results.comparison),
         results=run.results,
         card=card,
         evidence=evidence,
         names=run.names,
         pair=list(run.pair),
         deciding=run.deciding,
-        challenges=challenge_rows(run),
+        challenges=challenge_points(run),
         facts=set_up(run),
         actions=[action(run, arm) for arm in dict.fromkeys([*run.candidates, *run.pair])],
-        figures=figures(run.results, card),
+        figures=figures(run),
         quantities=QUANTITIES,
         shown_quantities=_shown_quantities(run),
-        means={cell: mean(seeds.values()) for cell, seeds in run.values.items()},
+        means={cell: mean_of(seeds.values()) for cell, seeds in run.values.items()},
         untrained=run.untrained,
-        other_means={arm: mean(row.value for row in other_readout if row.arm == arm) for arm in evidence.arms},
+        other_means={arm: mean_of(row.value for row in other_readout if row.arm == arm) for arm in evidence.arms},
         weakest={arm: max(seeds, key=_weakness) for arm, seeds in learning.items() if seeds},
         gains=run.gains,
         views=_views(run),
@@ -103,7 +105,7 @@ def _label_needs(run: RunView) -> list[dict[str, Any]]:
 
 
 def _height(point: dict[str, Any]) -> float:
-    return mean(point["values"]) or 0
+    return mean_of(point["values"]) or 0
 
 
 def _leave_one_out(run: RunView) -> dict[str, float]:

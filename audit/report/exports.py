@@ -6,10 +6,9 @@ import re
 from xml.etree import ElementTree
 
 from audit.evidence.schema import Evidence, Measurement
-from audit.report.page_one import challenge_rows
+from audit.report.page_one import set_up
 from audit.report.pages import Look, render_template
-from audit.report.set_up import set_up
-from audit.report.summary import summary_of
+from audit.report.summary import challenge_points, summary_of
 from audit.report.view import RunView
 from audit.verdict.results import Results
 
@@ -48,7 +47,7 @@ def junit(results: Results) -> str:
         if outcome:
             ElementTree.SubElement(case, outcome, message=f"{gate.status}: {gate.reason}")
         ElementTree.SubElement(case, "system-out").text = gate.reason
-    challenges = [f"{row.title} ({row.status_words}): {row.reason}" for row in challenge_rows(run)]
+    challenges = [f"{row.title} ({row.status_words}): {row.reason}" for row in challenge_points(run)]
     lines = [f"{summary.label}: {summary.text}", *challenges, *results.caveats]
     ElementTree.SubElement(suite, "system-out").text = "\n".join(lines)
     ElementTree.indent(root)
@@ -57,18 +56,12 @@ def junit(results: Results) -> str:
 
 def markdown(results: Results) -> str:
     run = RunView.of(results)
-    return render_template(
-        "summary.md",
-        Look(),
-        results=results,
-        summary=summary_of(run),
-        challenges=challenge_rows(run),
-        facts=set_up(run),
-    )
+    parts = {"summary": summary_of(run), "challenges": challenge_points(run), "facts": set_up(run)}
+    return render_template("summary.md", Look(), run=run, results=results, **parts)
 
 
 def measurements_csv(results: Results) -> str:
-    """In the form that `results:` reads. Of a ladder, it holds the size that decides."""
+    """The table has the form that `results:` reads. It holds only the size that decides."""
     stream = io.StringIO()
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(["arm", "seed", "measure", "control", "value"])
@@ -87,5 +80,5 @@ def _value(row: Measurement, evidence: Evidence) -> float | str:
     """NaN for a seed that diverged, and a blank for one that is missing. Only imported results can lack a value."""
     if row.value is not None:
         return row.value
-    diverged = evidence.kind != "imported" or row.seed in evidence.arms[row.arm].diverged
+    diverged = evidence.measured_here or row.seed in evidence.arms[row.arm].diverged
     return "NaN" if diverged else ""

@@ -11,7 +11,7 @@ from audit.report.canvas import GREY, INK, arm_name, keyed, legend, note, panels
 from audit.report.gain_plots import required_gain
 from audit.report.view import RunView
 from audit.support.wording import short_amount
-from audit.verdict.results import RungGain
+from audit.verdict.comparison import RungGain
 
 MOST_LABELS = 7  # More rungs than this are too close for a label each.
 

@@ -9,12 +9,27 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from audit.card.schema import RIVAL
-from audit.evidence.units import Units
 from audit.report import canvas
-from audit.report.canvas import GREY, INK, arm_name, band, keyed, legend, measure_name, panels, pen, score_name
-from audit.report.view import RunView, mean
+from audit.report.canvas import (
+    GREY,
+    INK,
+    SHADE,
+    arm_name,
+    band,
+    keyed,
+    legend,
+    measure_name,
+    note,
+    panels,
+    pen,
+    score_name,
+)
+from audit.report.view import RunView
+from audit.verdict.comparison import known, mean_of
+from audit.verdict.speedup import courses, points_of, scores_at
 
 MOST_ARMS = 8
+EARLY = 0.2  # Without floors to show, curves leave out this first share of training, which would flatten the rest.
 ALL_LAYERS = "all"  # the entry of a layer curve for which the probe read every layer together
 
 
@@ -32,7 +47,7 @@ def seeds_plot(run: RunView, measures: Sequence[str]) -> Figure:
     figure, axes = panels(len(measures), min(len(measures), 2), height)
     for number, (ax, measure) in enumerate(zip(axes, measures, strict=True)):
         for place, arm in enumerate(arms):
-            values = [value for value in run.seeds(arm, measure).values() if value is not None]
+            values = known(run.seeds(arm, measure).values())
             offsets = np.linspace(-0.25, 0.25, len(values)) if len(values) > 1 else np.zeros(len(values))
             ax.plot(values, place + offsets, linestyle="", markerfacecolor="none", **pen(run, arm))
             if (before := run.untrained.get((arm, measure))) is not None:
@@ -41,27 +56,79 @@ def seeds_plot(run: RunView, measures: Sequence[str]) -> Figure:
         needs_names = number % 2 == 0 or any(run.is_bound(arm, measure) for arm in arms)
         ax.set_yticks(range(len(arms)), [score_name(run, arm, measure, 20) if needs_names else "" for arm in arms])
         ax.set(ylim=(len(arms) - 0.5, -0.5), title=measure_name(measure))
-        canvas.score_axis(ax.xaxis, Units(run.evidence.measures[measure]))
+        canvas.score_axis(ax.xaxis, run.units_of(measure))
     legend(figure)
     return figure
 
 
 def learning_plot(run: RunView) -> Figure:
-    """The deciding measure during training, and beside it the losses of the judged pair where they are known."""
+    """The deciding measure during training, its gain, and the losses of the judged pair where they are known."""
     with_losses = [arm for arm in run.pair if run.evidence.arms[arm].losses]
-    figure, [ax, *loss_axes] = panels(1 + len(with_losses), 1 + len(with_losses), 2.3)
-    for arm in [arm for arm in run.arms if run.evidence.arms[arm].curve][:MOST_ARMS]:
-        curve = run.evidence.arms[arm].curve
-        line = band(ax, [row[0] for row in curve], [row[1:] for row in curve], **_line(run, arm))
+    figure, [ax, gains, *loss_axes] = panels(2 + len(with_losses), 2, 2.0 if with_losses else 2.4)
+    curves = {arm: _late(run, run.evidence.arms[arm].curve) for arm in run.arms}
+    for arm in [arm for arm in curves if curves[arm]][:MOST_ARMS]:
+        line = band(ax, [row[0] for row in curves[arm]], [row[1:] for row in curves[arm]], **_line(run, arm))
         keyed(line, score_name(run, arm))
     canvas.floors(run, ax, run.card.deciding)
+    ours, theirs = ({row[0]: mean for row in curves[arm] if (mean := mean_of(row[1:])) is not None} for arm in run.pair)
+    if steps := [step for step in ours if step in theirs]:
+        band(
+            gains, steps, [[run.deciding.sign * (ours[step] - theirs[step])] for step in steps], **pen(run, run.judged)
+        )
+    gains.axhline(0, color=GREY, linewidth=0.7)
     judged = run.evidence.arms[run.judged]
-    if judged.curve and judged.updates and judged.updates < (judged.curve[-1][0] or 0):
-        keyed(ax.axvline(judged.updates, color=INK, linewidth=0.8), "the step that decides")
-    ax.set(title=measure_name(run.card.deciding), xlabel="Updates" if run.trained_here else "Training step")
+    for each in (ax, gains):
+        if judged.curve and judged.updates and judged.updates < (judged.curve[-1][0] or 0):
+            keyed(each.axvline(judged.updates, color=INK, linewidth=0.8), "the step that decides")
+        each.set(title=measure_name(run.card.deciding), xlabel="Updates" if run.evidence.in_lab else "Training step")
     canvas.score_axis(ax.yaxis, run.units)
+    canvas.gain_axis(gains.yaxis, run.units, arm_name(run, RIVAL))
     for arm, loss_ax in zip(with_losses, loss_axes, strict=True):
         _loss(run, loss_ax, arm)
+    legend(figure)
+    return figure
+
+
+def _late(run: RunView, rows: list[list[float | None]]) -> list[list[float | None]]:
+    end = run.evidence.arms[run.judged].updates or (rows and rows[-1][0]) or 0
+    late = [row for row in rows if run.deciding.floors or (row[0] or 0) >= EARLY * end]
+    return late if len(late) > 1 else rows
+
+
+def speedup_plot(run: RunView) -> Figure:
+    """The part of training in which the candidate reaches the rival's final score, and the speed-up that this gives."""
+    found, least = run.results.speedup, run.card.stop_rule.min_speedup
+    assert found and found.rival_spent and found.target is not None and least
+    figure, [curves, ratio] = panels(2, 2, 2.2)
+    start = 0.6 * found.rival_spent / max(found.ratio or 1, least)
+    for arm in run.pair:
+        runs = courses(run.card, run.evidence, arm)
+        points = points_of(runs)
+        points = points[max(int(np.searchsorted(points, start)) - 1, points[0] == 0) :]
+        values = [list(scores.values()) for scores in scores_at(runs, points)]
+        keyed(band(curves, points, values, **_line(run, arm)), score_name(run, arm))
+    keyed(curves.axhline(found.target, color=INK, linestyle=":", linewidth=1), "the rival’s final score")
+    style = pen(run, run.judged)
+    if found.ratio:
+        ring = curves.plot(
+            [found.rival_spent / found.ratio], [found.target], "o", color=INK, markersize=9, fillstyle="none"
+        )
+        keyed(ring, "where it is reached")
+        ratio.plot([found.ratio], [0], markersize=6.5, markeredgecolor="white", zorder=3, **style)
+        note(ratio, f"{found.ratio:.2f}×", (found.ratio, 0))
+    else:
+        ratio.text(0.5, 0.5, "not reached", transform=ratio.transAxes, ha="center")
+    shown = known([1, least, found.ratio, found.low, found.high])
+    low, high = min(shown) - 0.1 * np.ptp(shown) - 0.01, max(shown) + 0.15 * np.ptp(shown) + 0.01
+    if found.ratio and (found.low or found.high):
+        ratio.plot([found.low or low, found.high or high], [0, 0], color=style["color"], linewidth=2.2)
+    ratio.axvline(1, color=GREY, linewidth=0.7)
+    keyed(ratio.axvline(least, color=INK, linestyle="--", linewidth=1), f"required: {least:g}×")
+    ratio.axvspan(least, high, color=SHADE, zorder=0, linewidth=0)
+    ratio.set(xlim=(low, high), ylim=(-1, 1), yticks=[], xlabel=f"Speed-up over {arm_name(run, RIVAL)} (times)")
+    curves.set_xlabel(f"Spent ({measure_name(found.unit)})")
+    curves.xaxis.set_major_locator(MaxNLocator(5))
+    canvas.score_axis(curves.yaxis, run.units)
     legend(figure)
     return figure
 
@@ -79,7 +146,7 @@ def layers_plot(run: RunView, measures: Sequence[str]) -> Figure:
         marked = list(range(len(layers) - 1, -1, -step))
         ax.set_xticks(marked, [str(layers[place]) for place in marked])
         ax.set(title=measure_name(measure), xlabel="Layer that the probe reads")
-        canvas.score_axis(ax.yaxis, Units(run.evidence.measures[measure]))
+        canvas.score_axis(ax.yaxis, run.units_of(measure))
     legend(figure)
     return figure
 
@@ -98,7 +165,7 @@ def labels_plot(run: RunView, measures: Sequence[str]) -> Figure:
         canvas.floors(run, ax, measure)
         canvas.log_axis(ax, counts, [f"{count:,}" for count in counts], "Labelled examples")
         ax.set_title(measure_name(measure))
-        canvas.score_axis(ax.yaxis, Units(run.evidence.measures[measure]))
+        canvas.score_axis(ax.yaxis, run.units_of(measure))
     legend(figure)
     return figure
 
@@ -121,10 +188,10 @@ def _line(run: RunView, arm: str) -> dict[str, Any]:
 
 def _loss(run: RunView, ax: Axes, arm: str) -> None:
     info, colour = run.evidence.arms[arm], pen(run, arm)["color"]
-    updates, lowest, average, highest = np.array(info.losses, float).T
+    updates, lowest, average, highest = np.array(_late(run, info.losses), float).T
     ax.fill_between(updates, lowest, highest, color=colour, alpha=0.15, linewidth=0)
     ax.plot(updates, average, color=colour)
-    unit = "Loss (nats; an upper bound)" if info.loss_is_bound else "Loss (nats)"
+    unit = "Loss" if not run.evidence.in_lab else "Loss (nats; an upper bound)" if info.loss_is_bound else "Loss (nats)"
     ax.set(title=f"Own loss of {arm_name(run, arm, 16)}", xlabel="Updates", ylabel=unit)
     ax.xaxis.set_major_locator(MaxNLocator(4))
     ax.yaxis.set_major_locator(MaxNLocator(5))
@@ -136,7 +203,7 @@ def _layer_curve(run: RunView, ax: Axes, arm: str, details: dict[str, Any], laye
         places = [layers.index(point["layer"]) for point in single]
         keyed(band(ax, places, [point["values"] for point in single], **_line(run, arm)), arm_name(run, arm))
     for point in details["layer_curve"]:
-        place, score = layers.index(point["layer"]), mean(point["values"])
+        place, score = layers.index(point["layer"]), mean_of(point["values"])
         if score is None:
             continue
         if point["layer"] == ALL_LAYERS:

@@ -1,72 +1,24 @@
 """What page one shows. Whatever is cut here to fit one page is given in full on the next."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from audit.card.schema import RIVAL
-from audit.report.names import CHALLENGE_STATUSES, CHALLENGES, GATE_STATUSES, gate_subject
-from audit.report.set_up import Fact, set_up
-from audit.report.summary import Summary, summary_of
+from audit.evidence.schema import SAME_BUDGET
+from audit.report.sentences import CHALLENGES, STATUSES, SUBJECTS
+from audit.report.summary import ListedFinding, Summary, open_points, summary_of
 from audit.report.view import RunView
-from audit.support.wording import amount, listing, shorten
-from audit.verdict.gate import Gate
-from audit.verdict.results import Challenge
+from audit.support.wording import amount, counted, listing, sentence, shorten
 
-MOST_ROWS = 6  # arms in the deciding plot
-
-# A word that stands on the page is explained at its foot.
-_WORDS = {
-    r"\barms?\b": "An arm is one of the ways of pretraining that are compared.",
-    r"\bseeds?\b": "A seed is one independent training run.",
-    r"\bcard\b": "The card is the file in which the team set out this test.",
-    r"\bgates?\b": "A gate is one of the checks.",
-    r"\bprobes?\b": "A probe is a test that a trained model is given.",
-    r"\bshortcuts?\b": "A shortcut is a way to score well without the skill that is wanted.",
-    r"\bcontrol\b": "A control repeats the test without the information that the lead should depend on.",
-    r"\bguardrails?\b": "A guardrail is a measure that must not get worse.",
-    r"\breadout\b": "A readout is the way an answer is taken from a model.",
-    r"\brescor": "To rescore is to try every possible answer and take the likeliest.",
-    r"\b(rungs?|ladder)\b": "A ladder repeats the test at several sizes, its rungs.",
-    r"\btokens?\b": "A token is a word, or a piece of one.",
-    r"\bupdates\b": "An update is one step of training.",
-    r"\blearning rates?\b": "The learning rate sets the size of each training step.",
-    r"\bFLOPs\b": "FLOPs count arithmetic operations.",
-    r"\bwaived?\b": "A waived check is one that the team chose to set aside.",
+ROOMS = ((600, 12, True), (600, 12, False), (260, 8, False), (130, 5, False), (60, 3, False))
+"""From the roomiest to the tightest: characters of a text, open points, and whether the set-up is given."""
+_SOURCES = {
+    "world": "Small models, trained for this audit on synthetic data",
+    "own_data": "Small models, trained for this audit on the team’s data",
+    "checkpoints": "Models trained elsewhere, measured for this audit",
+    "imported": "Results that the team supplied",
+    "trainer": "Models trained for this audit by the team’s own command",
 }
-_DECIMAL = r"\b[01]\.\d{3}\b"
-
-
-@dataclass(frozen=True)
-class Row:
-    """A challenge or a gate."""
-
-    title: str
-    status: str
-    status_words: str
-    reason: str
-    remedy: str | None = None
-
-
-@dataclass(frozen=True)
-class Room:
-    """How much page one may say."""
-
-    held_reasons: bool = False  # whether a challenge that holds has a row with its reason, or is only named
-    background: bool = False  # whether the set-up is given in full, or only what warns in it
-    heading: int = 260  # characters of the title and the question
-    reason: int = 600  # characters of a challenge, a caveat or a gate
-    listed: int = 8  # caveats, and gates with their reasons
-
-
-ROOMS = (
-    Room(held_reasons=True, background=True),
-    Room(background=True),
-    Room(),
-    Room(heading=160, reason=260, listed=3),
-    Room(heading=90, reason=130, listed=1),
-    Room(heading=50, reason=60, listed=0),
-)
-"""From the roomiest to the tightest. What raises no doubt gives way first."""
+_RECIPES = {"reversal": "every row also given backwards", "identity_bridge": "rows that link each name to itself"}
 
 
 @dataclass(frozen=True)
@@ -74,170 +26,100 @@ class PageOne:
     title: str
     question: str
     summary: Summary
-    caption: str
-    challenges: list[Row]
-    held: str
-    """The challenges that hold and have no row."""
-    caveats: list[str]
-    more_caveats: int
-    reach: str | None
-    gates: list[Row]
-    """Those whose reasons the reader needs."""
-    checks: list[Fact]
-    """Every gate, by its outcome."""
-    facts: list[Fact]
-    words: list[str]
+    next_step: str | None
+    points: list[ListedFinding]
+    more_points: int
+    checks: dict[str, str]
+    set_up: dict[str, str]
 
 
-def page_one(run: RunView, room: Room = ROOMS[0]) -> PageOne:
-    summary = summary_of(run)
-    rows = challenge_rows(run)
-    if run.results.verdict == "INVALID":  # That a challenge leaves it invalid is no comfort.
-        rows = [row for row in rows if row.status != "holds"]
-    only_named = [] if room.held_reasons else [row for row in rows if row.status_words == CHALLENGE_STATUSES["holds"]]
-    challenges = [_cut(row, room) for row in rows if row not in only_named]
-    caveats = [shorten(text, room.reason) for text in _weighty_caveats(run)[: room.listed]]
-    gates = [
-        Row(gate_subject(gate).capitalize(), gate.status, GATE_STATUSES[gate.status], shorten(gate.reason, room.reason))
-        for gate in _telling_gates(run, " ".join([summary.text, *caveats]))[: room.listed]
-    ]
-    facts = [Fact(fact.topic, shorten(fact.text, room.reason)) for fact in set_up(run) if room.background or fact.warns]
-    checks = _checks(run)
-    prose = [summary.text, *caveats, *(f"{fact.topic} {fact.text}" for fact in (*checks, *facts))]
-    prose += [row.reason for row in (*challenges, *gates)]
-    if any(row.remedy for row in challenges):
-        prose.append("put in the card")
+def page_one(run: RunView, room: tuple[int, int, bool] = ROOMS[0]) -> PageOne:
+    (longest, most_points, with_set_up), points = room, open_points(run)
     return PageOne(
-        title=shorten(run.card.title, min(room.heading, 130)),
-        question=shorten(run.card.decision.question, room.heading),
-        summary=summary,
-        caption=caption(run),
-        challenges=challenges,
-        held=listing((row.title.lower() for row in only_named), most=7),
-        caveats=caveats,
-        more_caveats=len(run.results.caveats) - len(caveats),
-        reach=_reach(run),
-        gates=gates,
-        checks=checks,
-        facts=facts,
-        words=_explanations(" ".join(prose)) + _decimals(run, [*caveats, *(row.reason for row in gates)]),
+        title=shorten(run.card.title, min(longest, 130)),
+        question=shorten(run.card.decision.question, min(longest, 260)),
+        summary=summary_of(run),
+        next_step=run.results.next_step and shorten(run.results.next_step, 400),
+        points=[replace(point, reason=shorten(point.reason, longest), remedy=None) for point in points[:most_points]],
+        more_points=len(points[most_points:]),
+        checks=_checks(run),
+        set_up={topic: shorten(text, longest) for topic, text in set_up(run).items() if with_set_up},
     )
 
 
-def opens_with_ladder(run: RunView) -> bool:
-    """Of several candidates, their ranking is what decides."""
-    return run.results.ladder is not None and run.results.ranking is None
+def _checks(run: RunView) -> dict[str, str]:
+    """The gates and challenges that raise no doubt, by their outcome. A subject with a doubt is never among them."""
+    results = run.results
+    outcomes: dict[str, set[str]] = {}
+    for gate in results.gates:
+        outcomes.setdefault(SUBJECTS[gate.family], set()).add("untested" if gate.is_doubt else gate.status)
+    for each in results.challenges:
+        subject = SUBJECTS.get(each.id.replace("control", "shortcut_control"), CHALLENGES[each.id][0].lower())
+        if each.status != "holds" or results.verdict != "INVALID":  # That a run stays invalid is no comfort.
+            outcomes.setdefault(subject, set()).add("pass" if each.status == "holds" else each.status)
+    worst = {subject: min(found, key=list(STATUSES).index) for subject, found in outcomes.items()}
+    groups = {STATUSES[s].capitalize(): [n for n in worst if worst[n] == s] for s in ("pass", "declared", "unchecked")}
+    return {words: sentence(listing(names, 20).capitalize()) for words, names in groups.items() if names}
 
 
-def deciding_rows(run: RunView) -> list[str]:
-    """The arms in the deciding plot: the best candidates, the rival, and then the best of the others."""
-    sign = run.deciding.sign
-    extra = [(sign * score, arm) for arm in run.extra_arms if (score := run.score(arm)) is not None]
-    best_extra = [arm for _, arm in sorted(extra, reverse=True)[:2]]
-    return [*run.candidates[: MOST_ROWS - 1], RIVAL, *best_extra][:MOST_ROWS]
+def set_up(run: RunView) -> dict[str, str]:
+    """How the run was made, by topic."""
+    needed, history = run.card.required_conditional, run.results.history
+    predicted, given = (shorten(text, 120).removesuffix(".") for text in (needed.predict, needed.given))
+    candidates = (
+        listing((run.names[arm] for arm in run.candidates), 4) if run.results.ranking else _described(run, run.judged)
+    )
+    facts = {
+        "Compared": f"For adoption: {candidates}. Kept unless beaten: {_described(run, RIVAL)}.",
+        "Skill": f"The team needs a model to predict {predicted} from {given}.",
+        "Evidence": _source(run),
+        "Budget": _budget(run),
+        "Plan": history.statement if history else "",
+        "Limits": run.results.caveats[-1],
+    }
+    return {topic: text for topic, text in facts.items() if text}
 
 
-def challenge_rows(run: RunView) -> list[Row]:
-    return [
-        Row(CHALLENGES[found.id], found.status, _status_words(run, found), found.reason, found.remedy)
-        for found in run.results.challenges
-    ]
+def _described(run: RunView, arm: str) -> str:
+    """Its name, and what it is trained to do where that is known."""
+    name, info, recipe = run.names[arm], run.evidence.arms[arm], run.card.arms[arm][1].recipe
+    if len(info.coefficients) > 1:
+        return f"{name} (a combination of {listing(info.coefficients, 3)})"
+    if task := shorten(info.description.partition(". ")[0].removesuffix("."), 130):
+        return f"{name} ({task[0].lower()}{task[1:]}{f', with {_RECIPES[recipe]}' if recipe else ''})"
+    objective = info.objective.replace("_", " ")
+    return name if objective in name.replace("_", " ") else f"{name} ({objective})"
 
 
-def _status_words(run: RunView, found: Challenge) -> str:
-    """A FAIL stands even if a control found a shortcut, and that must not read as "no problem found"."""
-    not_passed = [gate.family for gate in (*run.gates_with("fail"), *run.gates_with("inconclusive"))]
-    if found.id == "control" and found.status == "holds" and "shortcut_control" in not_passed:
-        return "verdict stands"
-    return CHALLENGE_STATUSES[found.status]
+def _source(run: RunView) -> str:
+    evidence, (ours, theirs) = run.evidence, (len(run.seeds(arm)) for arm in run.pair)
+    source = _SOURCES[evidence.kind]
+    if evidence.start:
+        before = run.units.score(run.best_untrained(evidence))
+        source = f"The pretrained model {shorten(evidence.start, 60)}, which scores {before}, trained further"
+    runs = f"{counted(ours, 'training run')} of each" if ours == theirs else f"{ours} and {theirs} training runs"
+    return f"{source}: {sentence(shorten(evidence.description, 240))} The scores come from {runs}."
 
 
-def caption(run: RunView) -> str:
-    if opens_with_ladder(run):
-        left, right = "both scores at each model size", "the gain at each size"
-        rule = "The largest size decides: to pass, its whole interval must lie in the shaded area."
-    else:
-        left, right = "each mean score", "the gain"
-        rule = "To pass, the whole interval must lie in the shaded area."
-        if any(len(set(run.seeds(arm).values())) > 1 for arm in (run.judged, RIVAL)):
-            left += ", with an open mark for each training run"
-    if run.results.comparison.low is None:
-        right += ", for which these results give no interval"
-    elif run.results.comparison.low == run.results.comparison.high:
-        right += ", which was the same in every training run"
-    else:
-        right += f", with its {100 * run.confidence:.4g}% confidence interval"
-        if run.results.ranking:
-            right += ", widened to allow for the number of candidates"
-    if run.results.verdict == "INVALID":
-        rule = "The experiment is faulty, so no gain here counts, even in the shaded area."
-    return f"Left: {left}. Right: {right}. {rule}"
-
-
-def _cut(row: Row, room: Room) -> Row:
-    remedy = row.remedy if row.remedy and len(row.remedy) <= room.reason else None  # Half a line of YAML is no use.
-    return Row(row.title, row.status, row.status_words, shorten(row.reason, room.reason), remedy)
-
-
-def _weighty_caveats(run: RunView) -> list[str]:
-    """The line on the plan already says what the bare statement of the registration does."""
-    history = run.results.history
-    return [text for text in run.results.caveats_of("weighty") if not history or text != history.statement]
-
-
-def _reach(run: RunView) -> str | None:
-    """Even a firm verdict has limits, and its table of challenges shows none."""
-    if run.results.strength != "firm":
-        return None
-    limits = "other data or another task"
-    size = run.parameters(run.judged)
-    if size and not any(found.id == "scale" and found.status == "declared" for found in run.results.challenges):
-        limits = f"models larger than {amount(size)} parameters, {limits}"
-    return f"Nothing that was checked overturns it. It was not tested on {limits}, where the result could differ."
-
-
-def _telling_gates(run: RunView, said: str) -> list[Gate]:
-    """Waivers, and the gates that give the verdict, unless the plot or what is `said` above already shows them."""
-    against = run.gates_with("inconclusive" if run.results.verdict == "INCONCLUSIVE" else "fail")
-    if run.results.shows_nothing or any(gate.family == "stop_rule" for gate in against):
-        # With no lead to speak of, a control has nothing to take away.
-        against = [gate for gate in against if gate.family not in ("stop_rule", "shortcut_control")]
-    if run.results.shows_nothing:
-        against = [gate for gate in against if gate.family != "learned"]
-    waived = [gate for gate in run.gates_with("waived") if shorten(run.card.waive[gate.family], 600) not in said]
-    return [gate for gate in against if gate.reason not in said] + waived
-
-
-def _checks(run: RunView) -> list[Fact]:
-    """Several gates may share a subject. It stands once, under the worst of their outcomes."""
-    listed: set[str] = set()
-    checks = []
-    for status, words in GATE_STATUSES.items():
-        gates = {gate.family: gate for gate in run.gates_with(status) if gate.family not in listed}
-        listed.update(gates)
-        if gates:
-            subjects = listing((gate_subject(gate) + _remark(run, gate) for gate in gates.values()), most=10)
-            checks.append(Fact(words.capitalize(), f"The {'checks' if len(gates) > 1 else 'check'} for {subjects}."))
-    return checks
-
-
-def _remark(run: RunView, gate: Gate) -> str:
-    """Where the bare outcome of a control would mislead."""
-    if gate.family != "shortcut_control":
-        return ""
-    if gate.status == "pass" and any(doubt.id == "control" for doubt in run.doubts):
-        return " (but see above)"
-    if gate.status in ("fail", "inconclusive") and not run.results.comparison.clearly_ahead:
-        return " (there was no clear lead to examine)"
-    return ""
-
-
-def _explanations(prose: str) -> list[str]:
-    return [meaning for pattern, meaning in _WORDS.items() if re.search(pattern, prose, re.IGNORECASE)]
-
-
-def _decimals(run: RunView, texts: list[str]) -> list[str]:
-    """Caveats and gates that the first release stored give a share as a decimal."""
-    if run.units.factor == 100 and any(re.search(_DECIMAL, text) for text in texts):
-        return ["Where a score is given as a decimal, 0.01 is one point."]
-    return []
+def _budget(run: RunView) -> str:
+    """Which of updates, tokens and FLOPs were equal. That choice alone can pick the winner."""
+    ours, theirs = (run.evidence.arms[arm] for arm in run.pair)
+    groups: dict[str, list[str]] = {"Matched in": [], "Not matched in": [], "Not recorded:": []}
+    if run.evidence.in_lab and run.card.lab.budget == "scored_tokens" and run.results.verdict != "INVALID":
+        groups["Matched in"] += ["tokens predicted"] * ("match" not in run.card.waive)
+    for name, mine, yours, tolerance, form in (
+        ("updates", ours.updates, theirs.updates, 0, "{:,}".format),
+        ("tokens read", ours.tokens, theirs.tokens, SAME_BUDGET, amount),
+        ("FLOPs", ours.training_flops, theirs.training_flops, SAME_BUDGET, "{:.3g}".format),
+    ):
+        if not mine or not yours:
+            groups["Not recorded:"].append(name)
+        else:
+            amounts = " against ".join(dict.fromkeys(map(form, (mine, yours))))
+            groups["Matched in" if abs(mine / yours - 1) <= tolerance else "Not matched in"].append(
+                f"{name} ({amounts})"
+            )
+    text = " ".join(f"{opening} {listing(names)}." for opening, names in groups.items() if names)
+    if not run.evidence.in_lab and any(run.card.arms[arm][1].declared.training_flops for arm in run.pair):
+        text += f" The FLOPs rest on the word of {run.vouched_by}."
+    return text

@@ -1,4 +1,4 @@
-"""The opening sentences of a run: what to do, the scores, the size and cost, and how firm that is.
+"""What a run says first: two or three sentences, and the points that are still open, each of them once.
 
 Page one, the terminal, Markdown, JUnit, the index and the review all show these same sentences.
 """
@@ -6,39 +6,16 @@ Page one, the terminal, Markdown, JUnit, the index and the review all show these
 from dataclasses import dataclass
 
 from audit.card.schema import RIVAL
-from audit.report.names import CHALLENGES, gate_subject
-from audit.report.reasons import (
-    quoted,
-    runner_up,
-    scores,
-    starting_score,
-    why_failed,
-    why_invalid,
-    why_too_small,
-    why_unsettled,
-)
-from audit.report.set_up import size_and_cost, vouched_by
+from audit.report.sentences import CHALLENGES, STATUSES, SUBJECTS
 from audit.report.view import RunView
-from audit.support.wording import first_sentence, listing
-from audit.verdict.gate import Verdict
+from audit.report.wording import speedup_in_words
+from audit.support.wording import amount, listing, shorten
+from audit.verdict.findings import Finding, Verdict, deciding_gate
 from audit.verdict.results import Results
 
-# What must be so for the advice to stand, by the worst challenge. The wording depends on what was found.
-_IF_UNTESTED = {
-    "tuning": "better-tuned learning rates do not change the result",
-    "readout": "another way of reading the models’ answers does not change the result",
-    "scale": "the result carries over to the model size you will train",
-    "match": "the two were trained alike",
-    "control": "the result does not come from a shortcut",
-    "floor": "the models learned enough to be worth comparing",
-    "other_arms": "none of the other objectives turns out better",
-}
-_IF_OVERTURNED = _IF_UNTESTED | {
-    "readout": "you will read the models’ answers the way this test did",
-    "scale": "your model is about as large as the largest one tested",
-    "match": "you accept that the two were not trained alike",
-    "other_arms": "the objective that scored better is not an option",
-}
+LONGEST_REASON = 320  # characters; the report has each reason in full
+_NOT_IN_THE_SCORES = ("own_targets", "never_gets_there", "rival_stalled", "no_curves", "run_missing")
+"""The causes for which the sentence of the scores does not explain the stop rule."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +25,7 @@ class Summary:
     """`firm` or `conditional`. None where the verdict settles nothing."""
     advice: str
     sentences: list[str]
-    """What was found, at what size and cost, and how firm that is. Page one starts a line for each."""
+    """The scores and, where they do not say it all, what else decides."""
 
     @property
     def label(self) -> str:
@@ -59,81 +36,130 @@ class Summary:
         return " ".join([self.advice, *self.sentences])
 
 
+@dataclass(frozen=True)
+class ListedFinding:
+    """A gate, a challenge or a caveat as a page lists it."""
+
+    title: str
+    status: str
+    reason: str
+    remedy: str | None = None
+
+    @property
+    def status_words(self) -> str:
+        return STATUSES[self.status]
+
+
 def summarise(results: Results) -> Summary:
     return summary_of(RunView.of(results))
 
 
 def summary_of(run: RunView) -> Summary:
-    verdict, start = run.results.verdict, starting_score(run)
-    lines: list[list[str | None]]
-    if verdict == "INVALID":
-        lines = [[why_invalid(run)], [scores(run)], [size_and_cost(run)]]
-    elif run.results.too_small_to_tell:
-        lines = [[scores(run), start], [size_and_cost(run)], [why_too_small(run), run.results.next_step]]
-    elif verdict == "INCONCLUSIVE":
-        lines = [
-            [scores(run), runner_up(run), start],
-            [size_and_cost(run)],
-            [why_unsettled(run), run.results.next_step],
-        ]
-    else:
-        lines = [[scores(run), why_failed(run), runner_up(run), start], [size_and_cost(run)], [_firmness(run)]]
-    strength = run.results.strength if verdict in ("PASS", "FAIL") else None
-    return Summary(verdict, strength, _advice(run), [" ".join(filter(None, line)) for line in lines])
+    results, why = run.results, _what_else_decides(run)
+    sentences = [_scores(run), shorten(why.reason, LONGEST_REASON) if why else _firmness(run)]
+    strength = results.strength if results.verdict in ("PASS", "FAIL") else None
+    return Summary(results.verdict, strength, _advice(run), list(filter(None, sentences)))
+
+
+def challenge_points(run: RunView) -> list[ListedFinding]:
+    return [
+        ListedFinding(CHALLENGES[each.id][0], each.status, each.reason, each.remedy) for each in run.results.challenges
+    ]
+
+
+def open_points(run: RunView) -> list[ListedFinding]:
+    """All that stands against the advice and that the summary does not say, worst first."""
+    results, why = run.results, _what_else_decides(run)
+    has_lead = any(gate.id == "stop_rule" and gate.status == "pass" for gate in results.gates)
+    moot = {gate.reason for gate in results.gates if gate.family == "shortcut_control" and gate.gain and not has_lead}
+    moot |= {gate.reason for gate in results.gates if gate.cause == "nothing_to_judge" or gate.id == "stop_rule"}
+    points = [point for point in challenge_points(run) if point.status in ("overturns", "untested")]
+    for gate in results.gates:
+        if gate.is_doubt or gate.status in ("fail", "inconclusive"):
+            status = "untested" if gate.status == "pass" else gate.status
+            points.append(ListedFinding(SUBJECTS[gate.family].capitalize(), status, gate.reason))
+    weighty = [text for text in results.caveats if results.caveat_weights.get(text, "weighty") == "weighty"]
+    once = {
+        point.reason: point
+        for point in reversed([*points, *(ListedFinding("Caveat", "weighty", text) for text in weighty)])
+    }
+    shown = [point for point in reversed(once.values()) if point.reason not in (*moot, why and why.reason)]
+    return sorted(shown, key=lambda point: list(STATUSES).index(point.status))
 
 
 def action(run: RunView, arm: str) -> str:
     """Going with an arm, such as `Adopt UL2` or `Keep causal pretraining`."""
-    name = run.names[arm]
-    if name == run.evidence.arms[arm].objective:
-        name = f"{name} pretraining"
+    name = run.names[arm] + (" pretraining" if run.names[arm] == run.evidence.arms[arm].objective else "")
     return f"Keep {name}" if arm == RIVAL else f"Adopt {name}"
 
 
 def _advice(run: RunView) -> str:
-    advice = action(run, run.recommended)
-    if run.results.verdict == "INVALID":
-        return f"Do not act on this experiment: it is faulty. {advice} until the experiment is fixed and run again."
-    if run.results.too_small_to_tell:
-        return f"{advice} for now: this experiment is too small to tell whether {run.names[run.judged]} helps."
-    if run.results.verdict == "INCONCLUSIVE":
+    results, advice = run.results, action(run, run.recommended)
+    if results.verdict == "INVALID":
+        return f"{advice}, and do not act on this experiment: it is faulty."
+    if results.verdict == "INCONCLUSIVE" or results.too_small_to_tell:
         return f"{advice} for now: this experiment does not settle the question."
-    if run.results.strength == "firm":
+    if not results.doubts:
         return f"{advice}."
-    if run.doubts:
-        worst = run.doubts[0]
-        conditions = _IF_OVERTURNED if worst.status == "overturns" else _IF_UNTESTED
-        return f"{advice}, provided that {conditions[worst.id]}."
-    return f"{advice}, provided that you accept that the team set a check aside."
+    worst = results.doubts[0]
+    if worst in results.challenges:
+        return f"{advice}, provided that {CHALLENGES[worst.id][1]}."
+    if worst.status == "waived":
+        return f"{advice}, provided that you accept that the team set a check aside."
+    return f"{advice}, provided that the runs of both vary alike."
 
 
-def _firmness(run: RunView) -> str:
-    if run.results.strength == "firm":
-        return _firm(run)
-    if run.doubts:
-        worst, *others = run.doubts
-        text = f"This verdict is conditional. {quoted(first_sentence(worst.reason))}"
-        if others:
-            text += f" Also in doubt: {listing(CHALLENGES[doubt.id].lower() for doubt in others)}."
-        return text
-    if waived := run.gates_with("waived"):
-        subjects = listing(dict.fromkeys(map(gate_subject, waived)))
-        return f"This verdict is conditional, because the team set aside the check for {subjects}."
-    return f"This verdict is conditional. {quoted(run.results.condition or '')}"
+def _what_else_decides(run: RunView) -> Finding | None:
+    """The gate that gives the verdict, unless the scores show that. Otherwise evidence against it, or too few runs."""
+    results, gate = run.results, deciding_gate(run.results.gates)
+    if results.too_small_to_tell:
+        return next(each for each in results.challenges if each.id == "floor")
+    if gate.id != "stop_rule" or gate.cause in _NOT_IN_THE_SCORES:
+        return gate
+    return next((each for each in results.doubts if each.status in ("overturns", "pass")), None)
 
 
-def _firm(run: RunView) -> str:
-    held = {challenge.id for challenge in run.results.challenges if challenge.status == "holds"}
-    survived = []
-    if "tuning" in held:
-        survived.append("after tuning each learning rate")
-    if "scale" in held and run.results.ladder:
-        survived.append(f"over {sum(rung.usable for rung in run.results.ladder.rungs)} model sizes")
-    if survived:
-        text = f"This verdict is firm: it held {listing(survived)}, and no other check overturns it."
-    else:
-        text = "This verdict is firm: no check overturns it."
-    declared = [CHALLENGES[found.id].lower() for found in run.results.challenges if found.status == "declared"]
-    if declared:
-        text += f" For {listing(declared)} it rests on the word of {vouched_by(run)}."
-    return text
+def _scores(run: RunView) -> str:
+    if lacking := [run.names[arm] for arm in run.pair if run.score(arm) is None]:
+        return f"On {run.title()}, there is no score for {listing(lacking)}."
+    rule, found, units = run.card.stop_rule, run.results.comparison, run.units
+    ours, theirs = (f"{'at most ' * run.is_bound(arm)}{units.score(run.score(arm))}" for arm in run.pair)
+    name = run.names[run.judged] + (f", the best of {len(run.candidates)} candidates," if run.results.ranking else "")
+    notes = run.reading_notes() + ["an upper bound"] * any(map(run.is_bound, run.pair))
+    measure = run.title() + (f" ({'; '.join(notes)})" if notes else "")
+    text = f"On {measure}{_setting(run)}, {name} scores {ours} against {theirs} for {run.names[RIVAL]}"
+    if not run.scores_tell:
+        return f"{text}."
+    text += f", a gain of {units.gain_with_interval(found)}"
+    if run.results.speedup:
+        return f"{text}; it {speedup_in_words(run.results.speedup)}, where the team required {rule.min_speedup:g}."
+    if rule.least_gain < 0:
+        return f"{text}; it had to be no worse than {run.names[RIVAL]}, within {units.threshold(-rule.least_gain)}."
+    required = f"more than {units.threshold(rule.least_gain)}" if rule.least_gain else "a clear lead"
+    return f"{text}; the team required {required}."
+
+
+def _setting(run: RunView) -> str:
+    """The size and the cost, as far as they are known."""
+    sizes, ratio = (
+        dict.fromkeys(amount(size) for arm in run.pair if (size := run.parameters(arm))),
+        run.results.cost_ratio,
+    )
+    known = [f"{listing(sizes)} parameters"] if sizes else []
+    if ratio:
+        known.append(f"{'the same' if round(ratio, 2) == 1 else f'{ratio:.2f} times the'} {run.cost_kind}")
+    return f", at {' and '.join(known)}" if known else ""
+
+
+def _firmness(run: RunView) -> str | None:
+    results = run.results
+    if results.strength != "firm":
+        return None
+    statuses = {challenge.id: challenge.status for challenge in results.challenges}
+    survived = ["after tuning each learning rate"] * (statuses.get("tuning") == "holds")
+    if statuses.get("scale") == "holds" and results.ladder:
+        survived.append(f"over {sum(rung.usable for rung in results.ladder.rungs)} model sizes")
+    text = f"It held {listing(survived)}" if survived else "No check overturns it"
+    if declared := [CHALLENGES[name][0].lower() for name in statuses if statuses[name] == "declared"]:
+        text += f"; for {listing(declared)} it rests on the word of {run.vouched_by}"
+    return f"{text}."

@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -12,6 +12,7 @@ from audit.report import canvas
 from audit.report.canvas import DASHES, INK, keyed, legend, panels, pen, score_name
 from audit.report.view import RunView
 from audit.support.wording import settings_text, shorten
+from audit.verdict.comparison import known
 
 MOST_LABELS = 5
 MARGIN = 1.5  # The axis reaches past the rates tried by this factor.
@@ -25,12 +26,13 @@ def tuned_sizes(run: RunView) -> list[tuple[str, dict[str, Tuning]]]:
 
 
 def tuning_plot(run: RunView) -> Figure:
-    sizes = tuned_sizes(run)
+    sizes = [(title, {arm: each for arm, each in tunings.items() if each.rates}) for title, tunings in tuned_sizes(run)]
+    sizes = [(title, tunings) for title, tunings in sizes if tunings]
     figure, axes = panels(len(sizes), 2 if len(sizes) == 4 else min(len(sizes), 3), 2.5)
     for ax, (title, tunings) in zip(axes, sizes, strict=True):
         for arm, tuning in tunings.items():
             _arm(run, ax, arm, tuning)
-        rates = sorted({trial.learning_rate for tuning in tunings.values() for trial in tuning.tried})
+        rates = sorted(rate for tuning in tunings.values() for rate in tuning.rates)
         marked = _marks(rates[0] / MARGIN, rates[-1] * MARGIN) or rates[:1]
         canvas.log_axis(
             ax,
@@ -41,7 +43,8 @@ def tuning_plot(run: RunView) -> Figure:
         ax.set_title(title)
         ax.margins(y=0.12)
         ax.set_xlim(rates[0] / MARGIN, rates[-1] * MARGIN)
-        canvas.score_axis(ax.yaxis, run.units)
+        chooser = next(iter(tunings.values())).measure
+        canvas.score_axis(ax.yaxis, run.units_of(chooser if chooser in run.evidence.measures else None))
         _diverged(run, ax, tunings)
     legend(figure)
     return figure
@@ -62,24 +65,21 @@ def _marks(lowest: float, highest: float) -> list[float]:
 def _arm(run: RunView, ax: Axes, arm: str, tuning: Tuning) -> None:
     style, name = pen(run, arm), score_name(run, arm)
     by_settings: dict[str, list[Trial]] = defaultdict(list)
-    for trial in sorted(tuning.tried, key=lambda trial: trial.learning_rate):
+    for trial in sorted(tuning.tried, key=lambda trial: trial.learning_rate or 0):
         by_settings[settings_text(trial.settings)].append(trial)
     for number, (settings, trials) in enumerate(sorted(by_settings.items())):
-        rates = [trial.learning_rate for trial in trials]
-        values = [float("nan") if trial.value is None else trial.value for trial in trials]
+        rates, values = np.array([(trial.learning_rate, trial.value) for trial in trials], float).T
         line = ax.plot(rates, values, linestyle=DASHES[number % len(DASHES)], **style)
         keyed(line, f"{name}, {shorten(settings, 36)}" if settings else name)
-    for trial in tuning.tried:
-        if trial.value is not None and trial.learning_rate == tuning.chosen and trial.settings == tuning.settings:
-            ring: dict[str, Any] = {"markersize": 10, "markerfacecolor": "none", "markeredgewidth": 0.9}
-            keyed(ax.plot([trial.learning_rate], [trial.value], "o", color=INK, **ring), "chosen")
+        if settings == settings_text(tuning.settings) and tuning.chosen and np.isfinite(values).any():
+            scored = np.isfinite(values)  # The chosen rate may lie between two that tied.
+            height = np.interp(math.log(tuning.chosen), np.log(rates[scored]), values[scored])
+            keyed(ax.plot([tuning.chosen], [height], "o", color=INK, markersize=10, fillstyle="none"), "chosen")
 
 
 def _diverged(run: RunView, ax: Axes, tunings: dict[str, Tuning]) -> None:
     """A trial that diverged has no score, so it stands in a strip below the scale, in a row for its arm."""
-    rates = {
-        arm: [trial.learning_rate for trial in tuning.tried if trial.value is None] for arm, tuning in tunings.items()
-    }
+    rates = {arm: known(t.learning_rate for t in tuning.tried if t.value is None) for arm, tuning in tunings.items()}
     rates = {arm: diverged for arm, diverged in rates.items() if diverged}
     if not rates:
         return

@@ -1,42 +1,17 @@
 """A run's results as its pages read them: arms by name, and scores by arm."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
 
 from audit.card.schema import RIVAL, Card
 from audit.evidence.schema import Cell, Evidence, MeasureInfo, RungEvidence, SeedId
-from audit.evidence.units import Units
-from audit.report.names import measure_title
-from audit.support.wording import abridge
-from audit.verdict.comparison import Comparison
-from audit.verdict.gate import Gate
-from audit.verdict.results import Challenge, Results
+from audit.report.units import Units
+from audit.support.wording import abridge, listing, shorten
+from audit.verdict.comparison import Comparison, known, mean_of
+from audit.verdict.results import Results
 
 LONGEST_NAME = 40
-ROUNDING = 1e-6
-
-
-def mean(values: Iterable[float | None]) -> float | None:
-    """Of the values that are known."""
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None
-
-
-def _checked_measures(results: Results) -> dict[str, MeasureInfo]:
-    """The first release took 71.2 for a measure whose unit says "0 to 1". Such a value must not show as 7120%."""
-    measures = dict(results.evidence.measures)
-    for row in results.measurements:
-        info = measures[row.measure]
-        if (
-            info.bounds
-            and row.value is not None
-            and not info.bounds[0] - ROUNDING <= row.value <= info.bounds[1] + ROUNDING
-        ):
-            measures[row.measure] = info.model_copy(update={"bounds": None})
-    return measures
 
 
 @dataclass(frozen=True)
@@ -48,7 +23,7 @@ class RunView:
     def of(cls, results: Results) -> "RunView":
         """results.json stores the measurements once, at its top. Here the evidence has them again."""
         stored_once = {"measurements": results.measurements, "incentives": results.incentives}
-        evidence = results.evidence.model_copy(update=stored_once | {"measures": _checked_measures(results)})
+        evidence = results.evidence.model_copy(update=stored_once)
         return cls(results.model_copy(update={"evidence": evidence}), Card.model_validate(results.card))
 
     @property
@@ -95,12 +70,17 @@ class RunView:
 
     @property
     def confidence(self) -> float:
-        """Of the interval that decides."""
+        """The confidence level of the interval that decides."""
         return self.results.ranking.confidence if self.results.ranking else self.card.stop_rule.confidence
 
     @property
-    def trained_here(self) -> bool:
-        return self.evidence.kind not in ("imported", "checkpoints")
+    def deciding_plot(self) -> str:
+        """The kind of plot on page one. Of several candidates, their ranking is what decides."""
+        if self.results.speedup and self.results.speedup.rival_spent:
+            return "speedup"
+        if self.results.ranking:
+            return "gain"
+        return "suite" if self.deciding.parts else "ladder" if self.results.ladder else "gain"
 
     @property
     def scores_tell(self) -> bool:
@@ -108,15 +88,47 @@ class RunView:
         results = self.results
         return results.verdict != "INVALID" and not results.shows_nothing and not results.too_small_to_tell
 
-    @property
-    def doubts(self) -> list[Challenge]:
-        """The challenges that keep the verdict from being firm, worst first."""
-        return [found for found in self.results.challenges if found.status in ("overturns", "untested")]
-
     @cached_property
     def names(self) -> dict[str, str]:
         """What people call each arm."""
         return {arm: abridge(self.evidence.name_of(arm), LONGEST_NAME) for arm in self.evidence.arms}
+
+    @property
+    def vouched_by(self) -> str:
+        people = dict.fromkeys(self.card.arms[arm][1].declared.by for arm in self.card.judged_arms)
+        return listing(shorten(person, 60) for person in people if person) or "the card’s author"
+
+    @property
+    def floors(self) -> str:
+        """What an arm must beat to show any skill."""
+        floors = [] if self.deciding.chance is None else [f"guessing ({self.units.score(self.deciding.chance)})"]
+        if (before := self.best_untrained(self.evidence)) is not None:
+            floors.append(
+                f"{'the starting' if self.evidence.start else 'an untrained'} model ({self.units.score(before)})"
+            )
+        return f"{'both ' * (len(floors) > 1)}{listing(floors)}" or "a score of zero"
+
+    @property
+    def chosen_rates(self) -> str:
+        tuned = {self.names[arm]: each for arm, each in self.results.tuning.items() if each.chosen}
+        return listing(f"{each.chosen:.2g} for {name} in {len(each.tried)} trials" for name, each in tuned.items())
+
+    @property
+    def cost_kind(self) -> str:
+        """What the ratio of costs compares."""
+        return "compute" if all(self.evidence.arms[arm].training_flops for arm in self.pair) else "training time"
+
+    @property
+    def repeats(self) -> str:
+        """What this source calls the repeats of an arm."""
+        elsewhere = {"imported": "independent training runs", "checkpoints": "separately trained models"}
+        return elsewhere.get(self.evidence.kind, "seeds")
+
+    @property
+    def further_caveats(self) -> list[str]:
+        """Those that are not the reason of a gate or a challenge."""
+        said = {finding.reason for finding in (*self.results.gates, *self.results.challenges)}
+        return [text for text in self.results.caveats if text not in said]
 
     @cached_property
     def values(self) -> dict[Cell, dict[SeedId, float | None]]:
@@ -131,7 +143,7 @@ class RunView:
         values = defaultdict(list)
         for row in self.evidence.untrained:
             values[row.arm, row.measure].append(row.value)
-        return {key: mean(seeds) for key, seeds in values.items()}
+        return {key: mean_of(seeds) for key, seeds in values.items()}
 
     @cached_property
     def gains(self) -> dict[Cell, Comparison]:
@@ -139,11 +151,8 @@ class RunView:
         comparisons = [*self.results.comparisons, *ranked, self.results.comparison]
         return {(found.arm, found.measure, found.control): found for found in comparisons}
 
-    def gates_with(self, status: str) -> list[Gate]:
-        return [gate for gate in self.results.gates if gate.status == status]
-
     def parameters(self, arm: str) -> float | None:
-        """Of the models that decide."""
+        """The size of the models that decide."""
         top_size = self.evidence.rungs[-1].size if self.evidence.rungs else None
         return self.evidence.arms[arm].parameters or top_size
 
@@ -151,34 +160,36 @@ class RunView:
         """Each seed's score, by default on the deciding measure."""
         return self.values.get((arm, measure or self.card.deciding, None), {})
 
-    def score(self, arm: str) -> float | None:
-        return mean(self.seeds(arm).values())
+    def score(self, arm: str, measure: str | None = None) -> float | None:
+        return mean_of(self.seeds(arm, measure).values())
 
     def score_at(self, rung: RungEvidence, arm: str) -> float | None:
-        return mean(self.evidence.at(rung).values(arm, self.card.deciding).values())
+        return mean_of(self.evidence.at(rung).values(arm, self.card.deciding).values())
 
     def untrained_at(self, rung: RungEvidence) -> float | None:
         return self.best_untrained(self.evidence.at(rung))
 
     def best_untrained(self, evidence: Evidence) -> float | None:
         """The better of the two scores before training."""
-        scores = [mean(evidence.untrained_values(arm, self.card.deciding).values()) for arm in self.pair]
-        known = [score for score in scores if score is not None]
-        return max(known, key=lambda score: self.deciding.sign * score, default=None)
+        scores = known(mean_of(evidence.untrained_values(arm, self.card.deciding).values()) for arm in self.pair)
+        return max(scores, key=lambda score: self.deciding.sign * score, default=None)
 
     def gain(self, arm: str) -> Comparison | None:
         return self.gains.get((arm, self.card.deciding, None))
 
     def title(self, measure: str | None = None) -> str:
         """A measure in plain words, by default the deciding one."""
-        return measure_title(self.card, self.evidence, measure or self.card.deciding)
+        return shorten(self.evidence.title_of(measure or self.card.deciding), 200)
 
-    def reading_notes(self, measure: str) -> list[str]:
+    def units_of(self, measure: str | None) -> Units:
+        return Units(self.evidence.measures[measure or self.card.deciding])
+
+    def reading_notes(self, measure: str | None = None) -> list[str]:
         """What a reader needs besides the measure's title: its unit, and its direction if that is the unusual one."""
-        units, notes = Units(self.evidence.measures[measure]), []
+        units, notes = self.units_of(measure), []
         if not units.is_share:
             notes.append(f"in {units.score_unit}")
-        elif units.share_of.lower() not in self.title(measure).lower():
+        elif units.share_of.lower() not in f"score {self.title(measure).lower()}":
             notes.append(units.share_of)
         if units.measure.better == "lower":
             notes.append("lower is better")
@@ -186,7 +197,4 @@ class RunView:
 
     def is_bound(self, arm: str, measure: str | None = None) -> bool:
         """Whether the measure is a loss, and this arm can only bound its loss from above."""
-        measure = measure or self.card.deciding
-        entry = self.card.measures.get(measure)
-        is_loss = Units(self.evidence.measures[measure]).is_loss or (entry is not None and entry.same_targets)
-        return is_loss and self.evidence.arms[arm].loss_is_bound
+        return self.units_of(measure).measure.is_loss and self.evidence.arms[arm].loss_is_bound

@@ -1,18 +1,17 @@
-"""A verdict together with all that it rests on, as challenges and caveats read it."""
+"""A verdict together with all that it rests on, as challenges and remarks read it."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
-from audit.card.schema import RIVAL, Arm, Card, Declared
+from audit.card.schema import RIVAL, Arm, Card
 from audit.evidence.schema import Evidence, MeasureInfo
-from audit.evidence.units import Units
-from audit.support.wording import listing
-from audit.verdict.comparison import mean_of, untrained_arm
-from audit.verdict.controls import holds_by_construction
-from audit.verdict.gate import Verdict
-from audit.verdict.judge import Judgement
+from audit.verdict.comparison import Comparison, before_training, compare, known, mean_of
+from audit.verdict.findings import Verdict
+from audit.verdict.judge import Judgement, stop_rule
 from audit.verdict.ladder import ladder_of
+from audit.verdict.merit import holds_by_construction
 from audit.verdict.results import Ladder
+from audit.verdict.speedup import speedup_of
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,8 @@ class Case:
         return self.judgement.arm
 
     @property
-    def pair(self) -> tuple[str, str]:
-        return self.arm, RIVAL
+    def pair(self) -> list[str]:
+        return [self.arm, RIVAL]
 
     @property
     def recommended(self) -> str:
@@ -52,62 +51,62 @@ class Case:
         return candidates if self.verdict == "FAIL" else [*candidates, RIVAL]
 
     @property
-    def measure(self) -> MeasureInfo:
-        """The deciding measure."""
-        return self.evidence.measures[self.card.deciding]
-
-    @property
-    def units(self) -> Units:
-        return Units(self.measure)
-
-    @property
-    def decisive(self) -> list[Judgement]:
-        """The judgements that the verdict rests on: for a FAIL, those of every candidate that failed."""
-        if self.verdict == "FAIL":
-            return [judgement for judgement in self.judgements if judgement.verdict == "FAIL"]
-        return self.judgements[:1]
-
-    @cached_property
-    def empty_controls(self) -> list[str]:
-        """The controls that any two models would pass."""
-        return [name for name in self.card.controls if holds_by_construction(self.card, self.evidence, self.arm, name)]
-
-    @property
-    def trained_elsewhere(self) -> bool:
-        return self.evidence.kind in ("imported", "checkpoints")
-
-    @cached_property
-    def ladder(self) -> Ladder | None:
-        return ladder_of(self.card, self.evidence, self.arm)
-
-    def score(self, arm: str, control: str | None = None) -> float | None:
-        """An arm's mean on the deciding measure."""
-        return mean_of(self.evidence.values(arm, self.card.deciding, control).values())
-
-    def score_text(self, arm: str, control: str | None = None) -> str:
-        return self.units.score(self.score(arm, control))
-
-    def untrained_score(self, arm: str) -> float | None:
-        measure = self.card.deciding
-        return mean_of(self.evidence.untrained_values(untrained_arm(self.evidence, arm, measure), measure).values())
-
-    def name(self, *arms: str) -> str:
-        return listing(map(self.evidence.name_of, arms))
-
-    def on_card(self, arm: str) -> Arm:
-        return self.card.arms[arm][1]
-
-    @property
     def contenders(self) -> list[str]:
         """The arms whose fair treatment the verdict depends on."""
         return list(dict.fromkeys([self.arm, *self.losers, RIVAL]))
 
     @property
-    def declared(self) -> list[Declared]:
-        return [self.on_card(arm).declared for arm in self.contenders]
+    def decisive(self) -> list[Judgement]:
+        """The judgements that the verdict rests on: for a FAIL, those of every candidate that failed."""
+        return [each for each in self.judgements if each is self.judgement or each.verdict == self.verdict == "FAIL"]
 
     @property
-    def on_the_word_of(self) -> str:
-        """The start of a sentence that says who vouches for what the card declares."""
-        people = dict.fromkeys(declared.by for declared in self.declared if declared.by)
-        return f"On the word of {listing(people) or 'the authors of the card'}"
+    def measure(self) -> MeasureInfo:
+        """The deciding measure."""
+        return self.evidence.measures[self.card.deciding]
+
+    @property
+    def section(self) -> str | None:
+        """The section of the card that can order more training. None for models that were trained elsewhere."""
+        return "lab" if self.evidence.in_lab else "trainer" if self.evidence.kind == "trainer" else None
+
+    @property
+    def runs(self) -> int:
+        """How many training runs the judged arms have at the size that decides."""
+        return sum(len(self.evidence.values(arm, self.card.deciding)) for arm in self.card.judged_arms)
+
+    @cached_property
+    def real_controls(self) -> list[str]:
+        """The controls that could have failed."""
+        return [n for n in self.card.controls if not holds_by_construction(self.card, self.evidence, self.arm, n)]
+
+    @cached_property
+    def ladder(self) -> Ladder | None:
+        return ladder_of(self.card, self.evidence, self.arm)
+
+    def on_card(self, arm: str) -> Arm:
+        return self.card.arms[arm][1]
+
+    def gain(self, arm: str, against: str) -> Comparison:
+        return compare(self.card, self.evidence, self.card.deciding, arm=arm, against=against)
+
+    def score(self, arm: str, control: str | None = None, measure: str | None = None) -> float | None:
+        """An arm's mean, by default on the deciding measure."""
+        return mean_of(self.evidence.values(arm, measure or self.card.deciding, control).values())
+
+    def best_score(self, measure: str | None = None) -> float | None:
+        """The better score of the judged pair."""
+        sign = self.evidence.measures[measure or self.card.deciding].sign
+        scores = known(self.score(arm, measure=measure) for arm in self.pair)
+        return max(scores, key=lambda score: sign * score, default=None)
+
+    def untrained_score(self, arm: str, measure: str | None = None) -> float | None:
+        return mean_of(before_training(self.evidence, arm, measure or self.card.deciding).values())
+
+    def changes_verdict(self, judgement: Judgement, found: Comparison) -> bool:
+        """Whether a candidate's verdict would be another if this were its gain, and all else stayed as it is."""
+        if not judgement.thresholds[0].cuts:
+            return False
+        shift = (found.gain or 0) - (judgement.comparison.gain or 0)
+        speedup = judgement.speedup and speedup_of(self.card, self.evidence, judgement.arm, shift)
+        return judgement.verdict_with(stop_rule(self.card, found, speedup).gate) != judgement.verdict

@@ -2,19 +2,19 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
 from statistics import fmean
 from typing import Any
 
 from audit.card.schema import CANDIDATE, RIVAL, Card
-from audit.evidence.schema import Cell, Evidence, MeasureInfo, Stored
-from audit.evidence.units import Units
-from audit.support.wording import counted, number
-from audit.verdict.intervals import DIGITS, Error, error_of_mean, half_width
+from audit.evidence.schema import Evidence, Stored
+from audit.verdict.intervals import DIGITS, Error, combined, error_of_mean, half_width, shared_out
 
 Values = Mapping[Any, float | None]
-"""By seed."""
+"""A value for each seed."""
+Term = tuple[int, str, str | None]
+"""A sign, an arm and a control: one term of a sum of scores."""
+FEWEST_SEEDS = 3
 _NAME_OF_A_SHARE = re.compile(r"(?<![a-z])(acc|accuracy|exact.?match|f1|precision|recall|pass@\d+)(?![a-z])")
 
 
@@ -35,6 +35,10 @@ class Comparison(Stored):
     seeds: int = 0
     spread: float | None = None  # standard deviation of one seed's gain
     item_error: float | None = None
+    borrowed: bool = False
+    """Whether one arm has too few runs, so that the other's spread stands for both."""
+    best_of: tuple[int, int] = (1, 1)
+    """For each side, among how many settings this very measure chose it."""
     method: str = "no interval"
     incomplete: list[str] = []  # seeds that diverged or are missing
 
@@ -61,31 +65,30 @@ class Comparison(Stored):
             self.unclipped = (low, high)
             self.low, self.high = max(low, -largest_gain), min(high, largest_gain)
 
-    def in_words(self, units: Units) -> str:
-        gain = units.gain(self.gain)
-        if self.gain is None:
-            return "unknown"
-        if self.low is None or self.high is None or self.low == self.high:
-            return f"{gain} ({self.method})"
-        return f"{gain} (allowing for luck, {units.figure(self.low, True)} to {units.figure(self.high, True)})"
 
-    def __str__(self) -> str:
-        if self.gain is None:
-            return "unknown"
-        if self.low is None or self.low == self.high:
-            return f"{number(self.gain, True)} ({self.method})"
-        return f"{number(self.gain, True)} (interval {number(self.low)} to {number(self.high)})"
+class RungGain(Stored):
+    size: float
+    gain: float | None
+    low: float | None
+    high: float | None
+    label: str = ""
+    flops: float | None = None
+    usable: bool = True
+    """False where neither arm beats chance and its untrained model, or a seed diverged: shown, but no trend."""
+
+
+def known(values: Iterable[float | None]) -> list[float]:
+    return [value for value in values if value is not None]
 
 
 def mean_of(values: Iterable[float | None]) -> float | None:
-    """Of the values that are known."""
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None
+    """The mean of the values that are known."""
+    return fmean(found) if (found := known(values)) else None
 
 
 def confidence_of(card: Card) -> float:
-    """Of each interval. The card's allowance for error is shared out among its candidates (Bonferroni)."""
-    return 1 - (1 - card.stop_rule.confidence) / len(card.candidates)
+    """The confidence level of each interval, corrected for the number of candidates."""
+    return shared_out(card.stop_rule.confidence, len(card.candidates))
 
 
 def largest_gain(evidence: Evidence, measure: str) -> float | None:
@@ -94,28 +97,25 @@ def largest_gain(evidence: Evidence, measure: str) -> float | None:
     ranges = [info.bounds] if info.bounds else []
     if not ranges and _NAME_OF_A_SHARE.search(measure.lower()):
         ranges = [(0, 1), (0, 100)]  # A guess from the name is safe, since the range only cuts what is shown.
-    values = [m.value for m in evidence.measurements if m.measure == measure and m.value is not None]
+    values = known(m.value for m in evidence.measurements if m.measure == measure)
     return next((high - low for low, high in ranges if all(low <= value <= high for value in values)), None)
 
 
 def compare(
-    card: Card,
-    evidence: Evidence,
-    measure: str,
-    control: str | None = None,
-    arm: str = CANDIDATE,
-    against: str = RIVAL,
+    card: Card, evidence: Evidence, measure: str, control: str | None = None, arm: str = CANDIDATE, against: str = RIVAL
 ) -> Comparison:
     """The gain of any arm over another, which is the rival unless `against` names a different one."""
-    over_items = item_error(evidence, measure, added=[(arm, measure, control)], taken=[(against, measure, control)])
-    found = difference(
-        card,
-        evidence,
-        Comparison(measure=measure, control=control, arm=arm, against=against),
-        Sample(evidence.values(arm, measure, control), evidence.values(against, measure, control), over_items),
-    )
+    found = Comparison(measure=measure, control=control, arm=arm, against=against)
+    sides = evidence.values(arm, measure, control), evidence.values(against, measure, control)
+    difference(card, evidence, found, sides, item_error(evidence, measure, (1, arm, control), (-1, against, control)))
     found.clip(largest_gain(evidence, measure))
     return found
+
+
+def compare_values(card: Card, evidence: Evidence, arm: str, ours: Values, theirs: Values) -> Comparison:
+    """The gain over the rival on other values of the deciding measure, whose items are taken to vary as much."""
+    over_items = item_error(evidence, card.deciding, (1, arm, None), (-1, RIVAL, None))
+    return difference(card, evidence, Comparison(measure=card.deciding, arm=arm), (ours, theirs), over_items)
 
 
 def untrained_arm(evidence: Evidence, arm: str, measure: str) -> str:
@@ -130,24 +130,28 @@ def untrained_arm(evidence: Evidence, arm: str, measure: str) -> str:
     return max(scores, key=lambda name: scores[name], default=arm)
 
 
+def before_training(evidence: Evidence, arm: str, measure: str) -> Values:
+    return evidence.untrained_values(untrained_arm(evidence, arm, measure), measure)
+
+
 def compare_with_start(card: Card, evidence: Evidence, measure: str, arm: str) -> Comparison:
     """The gain of an arm over the pretrained model that it continued."""
-    reader = untrained_arm(evidence, arm, measure)
     over_items = item_error_since_start(evidence, arm, measure)
-    if over_items is None and (own := item_error(evidence, measure, added=[(arm, measure, None)])):
+    if over_items is None and (own := item_error(evidence, measure, (1, arm, None))):
         over_items = Error(2 * own.variance, own.freedom)  # As if the start had been asked other items.
-    sample = Sample(evidence.values(arm, measure), evidence.untrained_values(reader, measure), over_items)
-    found = difference(card, evidence, Comparison(measure=measure, arm=arm, against=None), sample)
+    sides = evidence.values(arm, measure), before_training(evidence, arm, measure)
+    found = difference(card, evidence, Comparison(measure=measure, arm=arm, against=None), sides, over_items)
     found.clip(largest_gain(evidence, measure))
     return found
 
 
 def compare_with_control(card: Card, evidence: Evidence, arm: str, control: str) -> Comparison:
     """How much better an arm does without the control than under it."""
-    measure = card.deciding
-    over_items = item_error(evidence, measure, added=[(arm, measure, None)], taken=[(arm, measure, control)])
-    sample = Sample(evidence.values(arm, measure), evidence.values(arm, measure, control), over_items)
-    return difference(card, evidence, Comparison(measure=measure, control=control, arm=arm, against=arm), sample)
+    found = Comparison(measure=card.deciding, control=control, arm=arm, against=arm)
+    sides = evidence.values(arm, card.deciding), evidence.values(arm, card.deciding, control)
+    return difference(
+        card, evidence, found, sides, item_error(evidence, card.deciding, (1, arm, None), (-1, arm, control))
+    )
 
 
 def drop(card: Card, evidence: Evidence, control: str, arm: str = CANDIDATE) -> Comparison:
@@ -159,53 +163,48 @@ def drop(card: Card, evidence: Evidence, control: str, arm: str = CANDIDATE) -> 
         pairs = {seed: (whole.get(seed), left.get(seed)) for seed in whole | left}
         return {seed: None if a is None or b is None else a - b for seed, (a, b) in pairs.items()}
 
-    over_items = item_error(
-        evidence,
-        measure,
-        added=[(arm, measure, None), (RIVAL, measure, control)],
-        taken=[(arm, measure, control), (RIVAL, measure, None)],
-    )
-    sample = Sample(lost(arm), lost(RIVAL), over_items)
-    found = difference(card, evidence, Comparison(measure=measure, control=control, arm=arm), sample)
+    terms = (1, arm, None), (-1, arm, control), (-1, RIVAL, None), (1, RIVAL, control)
+    found = Comparison(measure=measure, control=control, arm=arm)
+    difference(card, evidence, found, (lost(arm), lost(RIVAL)), item_error(evidence, measure, *terms))
     if span := largest_gain(evidence, measure):
         found.clip(2 * span)  # A drop is the difference of two gains.
     return found
 
 
-@dataclass(frozen=True)
-class Sample:
-    """The values on the two sides of a difference."""
-
-    ours: Values
-    theirs: Values
-    over_items: Error | None = None
-
-
-def difference(card: Card, evidence: Evidence, result: Comparison, sample: Sample) -> Comparison:
+def difference(
+    card: Card, evidence: Evidence, result: Comparison, sides: tuple[Values, Values], over_items: Error | None = None
+) -> Comparison:
     """Fill in `result`, which names the measure and the arms."""
-    info = evidence.measures[result.measure]
-    result.incomplete = _incomplete(evidence, result, sample)
-    terms = _independent_terms(sample, evidence.paired)
-    result.seeds = min(map(len, terms))
+    info, samples = evidence.measures[result.measure], _independent_samples(*sides, evidence.paired)
+    result.incomplete = _incomplete(evidence, result, sides)
+    result.seeds, most_seeds = min(map(len, samples)), max(map(len, samples))
     if result.seeds == 0:
         return result
-    gain = info.sign * math.fsum(map(fmean, terms))
+    gain = info.sign * math.fsum(map(fmean, samples))
     result.gain = _rounded(gain)
-    errors = [error_of_mean(term) for term in terms if len(term) > 1]
-    if result.seeds > 1:
-        result.spread = math.sqrt(sum(error.variance * (error.freedom + 1) for error in errors))
-    over_items = None if info.exhaustive and result.seeds > 1 else sample.over_items
-    if result.seeds == 1 and not (over_items and "seeds" in card.waive):
-        result.method = "one run gives no interval"
-        return result
-    if over_items:
+    errors, confidence = [error_of_mean(sample) for sample in samples if len(sample) > 1], confidence_of(card)
+    variances = [error.variance * (error.freedom + 1) for error in errors]
+    result.borrowed = result.seeds < FEWEST_SEEDS <= most_seeds
+    if result.borrowed:  # Two runs that lie further apart than that spread suggests are believed.
+        variances = [max(variances)] * 2
+        errors = [Error(variances[0] * (1 / result.seeds + 1 / most_seeds), most_seeds - 1)]
+        confidence = shared_out(confidence, 2)  # One or two runs do not average out a skewed spread, as more would.
+    if result.seeds > 1 or result.borrowed:
+        result.spread = math.sqrt(sum(variances))
+    if over_items and not (info.exhaustive and result.spread is not None):
         result.item_error = math.sqrt(over_items.variance)
         errors.append(over_items)
-    width = half_width(errors, confidence_of(card))
-    if width == 0 and not info.exhaustive:
+    if result.spread is None and not (over_items and "seeds" in card.waive):
+        result.method = "one run gives no interval"
+        return result
+    if result.measure == card.deciding and result.control is None:
+        result.best_of = _best_of(evidence, result.arm), _best_of(evidence, result.against)
+    # The best of several settings was lucky more often than not, so each end allows for one side's choice.
+    below, above = (half_width(errors, shared_out(confidence, count)) for count in result.best_of)
+    if below == 0 and not (info.exhaustive and not result.borrowed):
         result.method = "identical values give no interval"
         return result
-    result.low, result.high = _rounded(gain - width), _rounded(gain + width)
+    result.low, result.high = _rounded(gain - below), _rounded(gain + above)
     result.method = _method(result, evidence.paired)
     return result
 
@@ -214,56 +213,83 @@ def _rounded(value: float) -> float:
     return round(value, DIGITS) + 0.0  # Adding zero turns -0.0 into 0.0.
 
 
-def _incomplete(evidence: Evidence, result: Comparison, sample: Sample) -> list[str]:
-    other = "the starting model" if result.against is None else evidence.name_of(result.against)
-    every_seed = {**sample.ours, **sample.theirs}
+def _best_of(evidence: Evidence, arm: str | None) -> int:
+    tuning = evidence.tuning.get(arm or "")
+    if tuning is None or not tuning.same_runs or tuning.measure:
+        return 1
+    return max(len(known(trial.value for trial in tuning.tried)), 1)
+
+
+def _incomplete(evidence: Evidence, result: Comparison, sides: tuple[Values, Values]) -> list[str]:
+    every_seed = {**sides[0], **sides[1]}
     return sorted(
-        f"{name} seed {seed}"
-        for name, values in ((evidence.name_of(result.arm), sample.ours), (other, sample.theirs))
+        f"{evidence.name_of(arm) if arm else evidence.start} seed {seed}"
+        for arm, values in zip((result.arm, result.against), sides, strict=True)
         for seed in (every_seed if evidence.paired else values)
         if values.get(seed) is None
     )
 
 
-def _independent_terms(sample: Sample, paired: bool) -> list[list[float]]:
+def _independent_samples(ours: Values, theirs: Values, paired: bool) -> list[list[float]]:
     """Lists of values whose means add up to the difference: one list of paired differences, or one for each side."""
     if paired:
-        pairs = [(value, sample.theirs.get(seed)) for seed, value in sample.ours.items()]
+        pairs = [(value, theirs.get(seed)) for seed, value in ours.items()]
         return [[a - b for a, b in pairs if a is not None and b is not None]]
-    ours = [value for value in sample.ours.values() if value is not None]
-    return [ours, [-value for value in sample.theirs.values() if value is not None]]
+    return [known(ours.values()), [-value for value in known(theirs.values())]]
 
 
 def _method(result: Comparison, paired: bool) -> str:
-    if result.seeds == 1:
+    """The label that results.json gives the method."""
+    if result.spread is None:
         return "over items only"
     if result.low == result.high:
         return f"all {result.seeds} seeds agree"
-    over_seeds = f"paired t over {counted(result.seeds, 'seed')}" if paired else "Welch's t over seeds"
+    unpaired = "t over one arm's seeds" if result.borrowed else "Welch's t over seeds"
+    over_seeds = f"paired t over {result.seeds} seeds" if paired else unpaired
     return f"{over_seeds} and over items" if result.item_error else over_seeds
 
 
-def item_error(evidence: Evidence, measure: str, added: Sequence[Cell], taken: Sequence[Cell] = ()) -> Error | None:
-    """Of a sum of cells less others. Every seed is asked the same sample of items, so more seeds never shrink it."""
-    cells = [*added, *taken]
-    if all(cell in evidence.items for cell in cells):
-        total = sum(evidence.items[cell] for cell in added) - sum(evidence.items[cell] for cell in taken)
-        return _error_over_items(total)
-    if all(cell in evidence.errors for cell in cells):
-        variance = sum(evidence.errors[cell] ** 2 for cell in cells)
-        return Error(variance, item_freedom(evidence.measures[measure])) if variance else None
-    return None
+def item_error(evidence: Evidence, measure: str, *terms: Term) -> Error | None:
+    """The error over test items of a sum of scores. All seeds are asked the same items, so more never shrink it."""
+
+    def of_one(name: str) -> Any:
+        cells, items = [(sign, (arm, name, control)) for sign, arm, control in terms], evidence.measures[name].items
+        if all(cell in evidence.items for _, cell in cells):
+            return sum(sign * evidence.items[cell] for sign, cell in cells)
+        if all(cell in evidence.errors for _, cell in cells):
+            variance = sum(evidence.errors[cell] ** 2 for _, cell in cells)
+            return Error(variance, max(items - 1, 1) if items else 1e9) if variance else None
+        return None
+
+    return _error_of_parts(evidence, measure, of_one)
 
 
 def item_error_since_start(evidence: Evidence, arm: str, measure: str) -> Error | None:
-    """Of the arm's gain over its untrained model, where the source kept that model's items."""
-    now = evidence.items.get((arm, measure, None))
-    before = evidence.untrained_items.get((untrained_arm(evidence, arm, measure), measure, None))
-    return None if now is None or before is None else _error_over_items(now - before)
+    """The error over items of an arm's gain over its untrained model, where the source kept that model's items."""
+
+    def of_one(name: str) -> Any:
+        now = evidence.items.get((arm, name, None))
+        before = evidence.untrained_items.get((untrained_arm(evidence, arm, measure), name, None))
+        return None if now is None or before is None else now - before
+
+    return _error_of_parts(evidence, measure, of_one)
 
 
-def item_freedom(info: MeasureInfo) -> float:
-    return max(info.items - 1, 1) if info.items else 1e9
+def _error_of_parts(evidence: Evidence, measure: str, of_one: Callable[[str], Any]) -> Error | None:
+    """`of_one` gives a measure's value on each item, or else their error. An average takes those of its parts.
+
+    Parts with equally many items may share them, so they are added item by item. That is right for others too.
+    """
+    parts = evidence.measures[measure].parts or [measure]
+    errors: list[Error | None] = []
+    by_length: dict[int, Any] = {}
+    for found in (of_one(part) for part in parts if part == measure or not evidence.measures[part].exhaustive):
+        if found is None or isinstance(found, Error):
+            errors.append(found)
+        else:
+            by_length[len(found)] = by_length.get(len(found), 0) + found
+    total = combined([error for error in (*errors, *map(_error_over_items, by_length.values())) if error])
+    return Error(total.variance / len(parts) ** 2, total.freedom) if total.variance else None
 
 
 def _error_over_items(items: Any) -> Error | None:

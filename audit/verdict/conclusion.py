@@ -1,26 +1,36 @@
-"""From a card and its evidence to all that results.json says about them."""
+"""From a card and its evidence to all that results.json says about them, as data. `report/` adds the sentences."""
 
 from typing import Any
 
 from audit.card.schema import PAIR, RIVAL, Card
-from audit.evidence.schema import Evidence
+from audit.evidence.schema import Evidence, Slice
+from audit.verdict.advice import advice_of, seeds_that_settle
 from audit.verdict.case import Case
-from audit.verdict.caveats import caveats_of
-from audit.verdict.challenges import challenges_of, condition_of
-from audit.verdict.challenges.floor import too_small_to_tell
-from audit.verdict.comparison import Comparison, compare, compare_with_start, drop
-from audit.verdict.judge import seeds_needed, standings
-from audit.verdict.merit import FEWEST_SEEDS, cost_ratio
-from audit.verdict.ranking import judge_all, ranking_of
-from audit.verdict.results import Provenance, Results
+from audit.verdict.challenges import floor, other_arms, readout, restated, scale, tuning
+from audit.verdict.comparison import Comparison, compare, compare_with_start, drop, mean_of
+from audit.verdict.findings import WORST_FIRST, Finding
+from audit.verdict.judge import judge_all, ranking_of, standing
+from audit.verdict.merit import cost_ratio
+from audit.verdict.remarks import history_remarks, remarks_of
+from audit.verdict.results import History, Provenance, Results, SliceGain
+
+_CHALLENGES = (
+    restated.match,
+    floor.findings,
+    readout.findings,
+    other_arms.findings,
+    tuning.findings,
+    restated.control,
+    scale.findings,
+)
+"""Among challenges of one status, those that come first here are shown first."""
 
 
 def results_of(
     card: Card, evidence: Evidence, card_values: dict[str, Any], card_text: str, provenance: Provenance
 ) -> Results:
     case = Case(card, evidence, judge_all(card, evidence))
-    judgement, caveats = case.judgement, caveats_of(case)
-    start_rails = [rail for rail in card.stop_rule.guardrails if rail.against == "start"]
+    judgement, start_rails = case.judgement, [rail for rail in card.stop_rule.guardrails if rail.against == "start"]
     results = Results(
         verdict=case.verdict,
         shows_nothing=judgement.shows_nothing and case.verdict == "INCONCLUSIVE",
@@ -28,14 +38,15 @@ def results_of(
         ladder=case.ladder,
         ranking=ranking_of(card, evidence, case.judgements),
         gates=judgement.gates,
-        caveats=[caveat.text for caveat in caveats],
-        caveat_weights={caveat.text: caveat.weight for caveat in caveats},
+        remarks=remarks_of(case),
         comparison=judgement.comparison,
+        speedup=judgement.speedup,
+        slices={name: [_slice_gain(case, name, each) for each in found] for name, found in evidence.slices.items()},
         comparisons=_other_comparisons(case),
         against_start=[compare_with_start(card, evidence, rail.measure, case.arm) for rail in start_rails],
         drops=[drop(card, evidence, name, case.arm) for name in card.controls],
-        standings=standings(judgement),
-        seeds_needed=_seeds_needed(case),
+        standings=[standing(judgement, threshold) for threshold in judgement.thresholds],
+        seeds_needed=seeds_that_settle(case),
         cost_ratio=cost_ratio(evidence, case.arm),
         measurements=evidence.measurements,
         incentives=evidence.incentives,
@@ -44,25 +55,37 @@ def results_of(
         card_text=card_text,
         provenance=provenance,
     )
-    add_advice(results, case)
+    add_challenges(results, case)
     return results
 
 
-def add_advice(results: Results, case: Case) -> None:
-    """What to go with, how firm that is, and what to do next."""
-    results.recommended = _recommended_name(case)
-    results.challenges = challenges_of(case)
-    results.condition = condition_of(case, results.challenges)
-    results.strength = "conditional" if results.condition else "firm"
-    results.too_small_to_tell = not case.judgement.shows_nothing and too_small_to_tell(case) is not None
-    results.next_step = _next_step(case, results.seeds_needed)
+def add_challenges(results: Results, case: Case) -> None:
+    """What to go with, how firm that is, and what to do next. A challenge's further doubts become remarks."""
+    label = case.evidence.arms[case.recommended].label
+    is_shared = case.recommended in PAIR and case.evidence.name_of(case.recommended) != label
+    results.recommended = case.recommended if is_shared else label  # A label that two arms share would name neither.
+    worst: dict[str, Finding] = {}
+    found = sorted((each for check in _CHALLENGES for each in check(case)), key=_rank)
+    results.remarks[:0] = [each for each in found if worst.setdefault(each.id, each) is not each and each.is_doubt]
+    results.challenges = list(worst.values())
+    results.too_small_to_tell = any(each.cause == "too_small" for each in results.challenges)
+    results.strength = "firm" if results.verdict in ("PASS", "FAIL") and not results.doubts else "conditional"
+    results.advice = advice_of(case, results.doubts)
 
 
-def _recommended_name(case: Case) -> str:
-    """A label that two arms share would name neither, so the arm then goes by its role."""
-    arm = case.recommended
-    label = case.evidence.arms[arm].label
-    return arm if arm in PAIR and case.evidence.name_of(arm) != label else label
+def add_history(results: Results, past: History) -> None:
+    """Only the archive knows it, so it joins the results last."""
+    results.history = past
+    results.challenges = sorted([*restated.history(past), *results.challenges], key=_rank)
+    results.remarks[-1:-1] = history_remarks(past)
+    if past.second_tries:
+        results.strength = "conditional"
+        if results.verdict in ("PASS", "FAIL"):
+            results.advice = Finding("advice", "routine", "new_experiment")
+
+
+def _rank(challenge: Finding) -> int:
+    return WORST_FIRST.index(challenge.status)
 
 
 def _other_comparisons(case: Case) -> list[Comparison]:
@@ -75,43 +98,8 @@ def _other_comparisons(case: Case) -> list[Comparison]:
     return found + [compare(card, evidence, card.deciding, name, case.arm) for name in card.controls]
 
 
-def _seeds_needed(case: Case) -> int | None:
-    if case.verdict != "INCONCLUSIVE" or case.judgement.shows_nothing:
-        return None
-    thresholds = case.judgement.thresholds
-    unsettled = [threshold for threshold in thresholds if threshold.gate.status == "inconclusive"]
-    if any(not threshold.margins for threshold in unsettled):
-        return None  # An unknown cost is not settled by more seeds.
-    return seeds_needed(case.card, unsettled or thresholds[:1])
-
-
-def _next_step(case: Case, needed: int | None) -> str | None:
-    """Only the lab can train new seeds. Elsewhere the team has to bring more runs."""
-    if case.judgement.shows_nothing and case.verdict != "INVALID":
-        if case.trained_elsewhere:
-            return "Decide on a measure on which these models have some skill."
-        return "Train longer or larger models, or decide on a measure on which small models have some skill."
-    if too_small_to_tell(case):
-        return "Train longer or larger models."
-    if case.verdict != "INCONCLUSIVE":
-        return None
-    if case.judgement.comparison.incomplete:
-        return "Every run needs a value before the result can be judged."
-    if needed is None and case.judgement.found("seeds").status == "pass":
-        return _beyond_more_runs(case)
-    count = f"About {needed:,}" if needed else f"At least {FEWEST_SEEDS}"
-    outcome = "would probably settle it" if needed else "are needed"
-    if case.evidence.kind == "checkpoints":
-        return f"{count} separately trained models of each arm {outcome}."
-    if case.evidence.kind == "imported":
-        return f"{count} independent training runs of each arm {outcome}."
-    return f"{count} fresh seeds {outcome}."
-
-
-def _beyond_more_runs(case: Case) -> str | None:
-    """The error over items is the same for every run, so only more items reduce it."""
-    unsettled = [threshold for threshold in case.judgement.thresholds if threshold.gate.status == "inconclusive"]
-    comparisons = [found for threshold in unsettled for found, _ in threshold.margins]
-    if any(not threshold.margins for threshold in unsettled) or not any(found.item_error for found in comparisons):
-        return None
-    return "More training runs alone would not settle it: that takes more test items."
+def _slice_gain(case: Case, measure: str, part: Slice) -> SliceGain:
+    evidence = case.evidence.model_copy(update={"measurements": part.measurements, "items": part.items, "errors": {}})
+    found = compare(case.card, evidence, measure, arm=case.arm)
+    scores = {arm: mean_of(evidence.values(arm, measure).values()) for arm in case.pair}
+    return SliceGain(value=part.value, items=part.count, gain=found.gain, low=found.low, high=found.high, scores=scores)

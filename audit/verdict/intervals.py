@@ -22,19 +22,25 @@ def error_of_mean(values: Sequence[float]) -> Error:
     return Error(squares / (len(values) - 1) / len(values), len(values) - 1)
 
 
-def quantile(freedom: float, probability: float) -> float:
-    from scipy.special import stdtrit  # Slow to import, and a stored run is rendered without it.
-
-    return float(stdtrit(freedom, probability))
+def combined(errors: Sequence[Error]) -> Error:
+    """The error of a sum of independent terms, with Welch and Satterthwaite's degrees of freedom."""
+    variance = math.fsum(error.variance for error in errors)
+    if variance == 0:
+        return Error(0, 1)
+    return Error(variance, 1 / math.fsum((error.variance / variance) ** 2 / error.freedom for error in errors))
 
 
 def half_width(errors: Sequence[Error], confidence: float) -> float:
-    """Of the two-sided interval, with Welch and Satterthwaite's degrees of freedom."""
-    variance = math.fsum(error.variance for error in errors)
-    if variance == 0:
-        return 0.0
-    freedom = 1 / math.fsum((error.variance / variance) ** 2 / error.freedom for error in errors)
-    return quantile(freedom, (1 + confidence) / 2) * math.sqrt(variance)
+    """Half the width of the two-sided interval."""
+    from scipy.special import stdtrit  # Slow to import, and a stored run is rendered without it.
+
+    total = combined(errors)
+    return float(stdtrit(total.freedom, (1 + confidence) / 2)) * math.sqrt(total.variance)
+
+
+def shared_out(confidence: float, chances: int) -> float:
+    """The confidence that each of so many intervals needs for all of them to hold together (Bonferroni)."""
+    return 1 - (1 - confidence) / chances
 
 
 def seeds_to_settle(margin: float, spread: float, item_error: float, confidence: float, most: int) -> int | None:

@@ -1,145 +1,152 @@
-"""Every gate of one candidate against the rival, the verdict, and how far that verdict would stretch."""
+"""Every gate of each candidate against the rival, the verdict, and how far that verdict would stretch."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import get_args
 
-from audit.card.schema import CANDIDATE, Card
-from audit.evidence.schema import Evidence, Stored
-from audit.evidence.units import Units
+from audit.card.schema import CANDIDATE, RIVAL, Card
+from audit.evidence.schema import Evidence
 from audit.support import limits
-from audit.support.wording import sentence
-from audit.verdict import floors, learning, merit, validity
-from audit.verdict.comparison import Comparison, confidence_of
-from audit.verdict.gate import VALIDITY, Gate, Verdict, verdict_of
-from audit.verdict.intervals import seeds_to_settle
+from audit.verdict import merit
+from audit.verdict.comparison import FEWEST_SEEDS, Comparison, compare, confidence_of
+from audit.verdict.findings import Finding, Verdict, verdict_of
+from audit.verdict.floors import shows_nothing
+from audit.verdict.intervals import seeds_to_settle, shared_out
 from audit.verdict.merit import Threshold
-
-
-class Standing(Stored):
-    """The verdict stays as it is for any value of this threshold between `low` and `high`. None is no bound."""
-
-    gate: str
-    threshold: str
-    value: float
-    low: float | None
-    high: float | None
+from audit.verdict.results import RankedCandidate, Ranking, Standing
+from audit.verdict.speedup import Speedup, speedup_of
+from audit.verdict.validity import validity_gates
 
 
 @dataclass(frozen=True)
 class Judgement:
     arm: str  # the candidate
     comparison: Comparison  # its gain over the rival on the deciding measure
-    gates: list[Gate]
+    speedup: Speedup | None
+    gates: list[Finding]
+    found: dict[str, Finding]  # each gate by its id, as the evidence reads, whether or not it is waived
     thresholds: list[Threshold]  # of the gates that are not waived; the stop rule is the first
-    set_aside: list[Gate]  # waived gates, as they would have read
     shows_nothing: bool
 
     @property
     def verdict(self) -> Verdict:
         return verdict_of(self.gates)
 
-    @property
-    def deciding_gate(self) -> Gate:
-        """The first gate that keeps the verdict from being a PASS, or else the stop rule."""
-        status = "inconclusive" if self.verdict == "INCONCLUSIVE" else "fail"
-        against = [gate for gate in self.gates if gate.status == status]
-        validity_first = sorted(against, key=lambda gate: gate.family not in VALIDITY)
-        return validity_first[0] if against else self.found("stop_rule")
-
-    def verdict_with(self, comparison: Comparison) -> Verdict:
-        """The verdict if this were the gain on the deciding measure, and all else stayed as it is."""
-        if self.shows_nothing:
-            return self.verdict
-        moved = Gate(id="stop_rule", status=merit.status_above(comparison, self.thresholds[0].value), reason="")
+    def verdict_with(self, moved: Finding) -> Verdict:
+        """The verdict if one gate read otherwise."""
         return verdict_of(moved if gate.id == moved.id else gate for gate in self.gates)
-
-    def found(self, gate_id: str) -> Gate:
-        """A gate as the evidence reads, whether or not it is waived."""
-        return next(gate for gate in [*self.set_aside, *self.gates] if gate.id == gate_id)
 
 
 def judge(card: Card, evidence: Evidence, arm: str = CANDIDATE) -> Judgement:
-    rule, nothing = card.stop_rule, floors.shows_nothing(card, evidence, arm)
-    stop_rule = merit.stop_rule(card, evidence, arm)
-    comparison = stop_rule.margins[0][0]
-    controls = [merit.shortcut_control(card, evidence, arm, name) for name in card.controls]
+    rule, nothing = card.stop_rule, shows_nothing(evidence, arm, card.deciding)
+    comparison = compare(card, evidence, card.deciding, arm=arm)
+    speedup = speedup_of(card, evidence, arm) if rule.min_speedup else None
+    deciding = [stop_rule(card, comparison, speedup)]
+    deciding += [merit.shortcut_control(card, evidence, comparison, name) for name in card.controls]
     if nothing:
-        gain = comparison.in_words(Units(evidence.measures[card.deciding]))
-        stop_rule = _undecidable(stop_rule, f"The gain is {gain}, but the experiment shows nothing.")
-        controls = [_undecidable(control, "The experiment shows no lead to take away.") for control in controls]
-    thresholds = [stop_rule, *(merit.guardrail(card, evidence, arm, rail) for rail in rule.guardrails), *controls]
+        deciding = [threshold.stuck("nothing_to_judge") for threshold in deciding]
+    rails = [merit.guardrail(card, evidence, arm, rail) for rail in rule.guardrails]
+    thresholds = [_if_comparable(card, evidence, threshold) for threshold in (deciding[0], *rails, *deciding[1:])]
     if rule.max_cost_ratio:
-        thresholds.append(merit.cost(card, evidence, arm, rule.max_cost_ratio))
-    gates = [
-        validity.leakage(evidence, arm),
-        validity.match(evidence, arm),
-        learning.learned(evidence, arm),
-        validity.incentive(card, evidence, arm),
-        merit.seeds(card, evidence, arm),
-        *(threshold.gate for threshold in thresholds),
-    ]
+        thresholds.append(merit.cost(evidence, arm, rule.max_cost_ratio))
+    found = [*validity_gates(card, evidence, arm), merit.seeds(card, evidence, comparison)]
+    found += [threshold.gate for threshold in thresholds]
     if card.decision.interface == "generate":
-        gates.append(merit.generation(card, evidence))
-    aside = [gate for gate in gates if _is_waived(card, gate)]
-    gates = [_waived(gate, card.waive[gate.family]) if gate in aside else gate for gate in gates]
-    present = {gate.family for gate in gates}
-    for family, why in card.waive.items():
-        if family not in present:
-            gates.append(Gate(id=family, status="waived", reason=f"Waived: {sentence(why)}"))
+        found.append(merit.generation(card, evidence))
+    gates = [_after_waiver(card, gate) for gate in found]
+    left_out = [family for family in card.waive if all(gate.family != family for gate in gates)]
+    gates += [Finding(family, "waived", "waived", names=[family]) for family in left_out]
     if nothing:  # This comes after the waivers, since no waiver makes an experiment show something.
-        reason = floors.why_nothing(card, evidence, arm)
-        gates.append(Gate(id=f"learned:{card.deciding}", status="inconclusive", reason=reason))
-    return Judgement(arm, comparison, gates, [t for t in thresholds if t.gate not in aside], aside, nothing)
+        gates.append(Finding(f"learned:{card.deciding}", "inconclusive", "shows_nothing", [arm, RIVAL]))
+    in_force = [each for each in thresholds if _after_waiver(card, each.gate).status != "waived"]
+    return Judgement(arm, comparison, speedup, gates, {gate.id: gate for gate in found}, in_force, nothing)
 
 
-def _undecidable(threshold: Threshold, reason: str) -> Threshold:
-    return replace(threshold, cuts=(), status_at=lambda _: "inconclusive", reasons={"inconclusive": reason})
+def stop_rule(card: Card, comparison: Comparison, speedup: Speedup | None) -> Threshold:
+    if speedup and card.stop_rule.min_speedup:
+        return merit.least_speedup(card.stop_rule.min_speedup, comparison, speedup)
+    return merit.least_gain(card, comparison)
 
 
-def _is_waived(card: Card, gate: Gate) -> bool:
-    if gate.family == "stop_rule" or (gate.family == "leakage" and gate.status == "fail"):
+def targets_may_differ(card: Card, evidence: Evidence, arm: str, measure: str) -> bool:
+    """Whether a measure that the team's own code took may have scored the two arms on different targets."""
+    info, on_card = evidence.measures[measure], card.measures.get(measure)
+    ours, theirs = ((each.objective, each.settings, each.recipe) for each in (card.arms[arm][1], card.matched_rival))
+    if evidence.measured_here or ours == theirs or info.targets == "same" or (on_card and on_card.same_targets):
         return False
-    return gate.family in card.waive
+    return not info.parts or any(targets_may_differ(card, evidence, arm, part) for part in info.parts)
 
 
-def _waived(gate: Gate, why: str) -> Gate:
-    found = f" Found: {gate.reason}" if gate.status in ("fail", "inconclusive") else ""
-    return Gate(id=gate.id, status="waived", reason=f"Waived: {sentence(why)}{found}")
+def _if_comparable(card: Card, evidence: Evidence, threshold: Threshold) -> Threshold:
+    """Scores on each arm's own targets can neither pass nor fail a candidate."""
+    gate = threshold.gate
+    if gate.measure and targets_may_differ(card, evidence, gate.arms[0], gate.measure):
+        for name in evidence.measures[gate.measure].parts or [gate.measure]:
+            if evidence.measures[name].targets == "own" and targets_may_differ(card, evidence, gate.arms[0], name):
+                return threshold.stuck("own_targets", name)
+    return threshold
 
 
-def _inside(low: float | None, high: float | None) -> float:
-    """A value between two bounds, where None is no bound."""
-    if low is None:
-        return (high or 0) - 1
-    return low + 1 if high is None else (low + high) / 2
+def _after_waiver(card: Card, gate: Finding) -> Finding:
+    if gate.family not in card.waive or gate.id == "stop_rule" or (gate.id, gate.status) == ("leakage", "fail"):
+        return gate
+    hidden = gate.status in ("fail", "inconclusive") and gate.cause != "too_few_seeds"
+    cause = "waived_failure" if gate.status == "fail" else "waived"
+    return Finding(gate.id, "waived", cause, names=[gate.family], parts=[gate] if hidden else [])
 
 
-def standings(judgement: Judgement) -> list[Standing]:
-    """For each threshold on its own, with the others as they are."""
-    found = []
-    for threshold in judgement.thresholds:
-        others = [gate for gate in judgement.gates if gate.id != threshold.id]
-        same = []
-        for low, high in pairwise([None, *sorted(set(threshold.cuts)), None]):
-            moved = Gate(id=threshold.id, status=threshold.status_at(_inside(low, high)), reason="")
-            if verdict_of([*others, moved]) == judgement.verdict:
-                same.append((low, high))
-        low, high = (same[0][0], same[-1][1]) if same else (threshold.value, threshold.value)
-        if low is not None and low < 0 and threshold.name != "max_gain":
-            low = None  # Only max_gain may be negative.
-        found.append(Standing(gate=threshold.id, threshold=threshold.name, value=threshold.value, low=low, high=high))
-    return found
+def judge_all(card: Card, evidence: Evidence) -> list[Judgement]:
+    """Every candidate, by verdict and then by gain or speed-up. The first gives the run its verdict."""
+
+    def place(each: Judgement) -> tuple[int, bool, float]:
+        lead = each.speedup.ratio if each.speedup else each.comparison.gain
+        return get_args(Verdict).index(each.verdict), each.shows_nothing, math.inf if lead is None else -lead
+
+    return sorted((judge(card, evidence, arm) for arm in card.candidates), key=place)
+
+
+def ranking_of(card: Card, evidence: Evidence, judgements: list[Judgement]) -> Ranking | None:
+    if len(judgements) < 2:
+        return None
+    top_two = compare(card, evidence, card.deciding, arm=judgements[0].arm, against=judgements[1].arm)
+    return Ranking(
+        candidates=[RankedCandidate.model_validate(each, from_attributes=True) for each in judgements],
+        confidence=confidence_of(card),
+        top_two=top_two,
+        told_apart=(top_two.clearly_ahead or top_two.clearly_behind) and not top_two.incomplete,
+    )
+
+
+def standing(judgement: Judgement, threshold: Threshold) -> Standing:
+    """The values of one threshold for which the verdict stays, with the others as they are."""
+    cuts = sorted({cut for cut in threshold.cuts if cut is not None})
+    edges = [min(cuts, default=0) - 1, *cuts, max(cuts, default=0) + 1]
+    same = [
+        ends for ends in pairwise(edges) if judgement.verdict_with(threshold.at(sum(ends) / 2)) == judgement.verdict
+    ]
+    low, high = (same[0][0], same[-1][1]) if same else (threshold.value, threshold.value)
+    unbounded = low == edges[0] or (low < 0 and threshold.name == "max_loss")
+    return Standing(
+        gate=threshold.gate.id,
+        threshold=threshold.name,
+        value=threshold.value,
+        low=None if unbounded else low,
+        high=None if high == edges[-1] else high,
+    )
 
 
 def seeds_needed(card: Card, thresholds: list[Threshold]) -> int | None:
-    """How many new seeds would settle these gates, if gain and spread are as measured. None if no number would."""
-    needed = [merit.FEWEST_SEEDS]
+    """How many seeds would settle these gates, if gain and spread are as measured. None if no number is known to."""
+    needed = [FEWEST_SEEDS]
+    if not all(threshold.margins for threshold in thresholds):
+        return None
     for found, bar in (margin for threshold in thresholds for margin in threshold.margins):
         if found.gain is None or found.spread is None or found.low is None:
             return None
         if found.low != found.high:
-            margin = found.gain - bar
-            count = seeds_to_settle(margin, found.spread, found.item_error or 0, confidence_of(card), limits.SEEDS)
+            confidence = shared_out(confidence_of(card), found.best_of[found.gain < bar])
+            count = seeds_to_settle(found.gain - bar, found.spread, found.item_error or 0, confidence, limits.SEEDS)
             if count is None:
                 return None
             needed.append(count)

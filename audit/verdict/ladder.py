@@ -4,10 +4,10 @@ import math
 
 from audit.card.schema import RIVAL, Card
 from audit.evidence.schema import Evidence
-from audit.verdict.comparison import Comparison, compare
+from audit.verdict.comparison import Comparison, RungGain, compare
 from audit.verdict.floors import shows_nothing
 from audit.verdict.intervals import DIGITS
-from audit.verdict.results import Ladder, RungGain, Trend
+from audit.verdict.results import Ladder, Trend
 
 
 def ladder_of(card: Card, evidence: Evidence, arm: str) -> Ladder | None:
@@ -19,7 +19,7 @@ def ladder_of(card: Card, evidence: Evidence, arm: str) -> Ladder | None:
     for rung in evidence.rungs:
         at_size = evidence if rung is evidence.rungs[-1] else evidence.at(rung)
         found = compare(card, at_size, card.deciding, arm=arm)
-        counts = found.gain is not None and not found.incomplete and not shows_nothing(card, at_size, arm)
+        counts = found.gain is not None and not found.incomplete and not shows_nothing(at_size, arm, card.deciding)
         rungs.append(
             RungGain(
                 size=rung.size,

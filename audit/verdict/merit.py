@@ -1,39 +1,47 @@
 """The gates that ask whether a candidate has earned its place."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
-from audit.card.schema import CANDIDATE, RIVAL, Card
+import numpy as np
+
+from audit.card.fields import keyword
+from audit.card.schema import RIVAL, Card
 from audit.card.stop_rule import Guardrail
-from audit.evidence.schema import Evidence
-from audit.evidence.units import Units
-from audit.support.wording import counted, listing
-from audit.verdict.comparison import Comparison, compare, compare_with_start, drop
-from audit.verdict.controls import holds_by_construction, quoted
-from audit.verdict.gate import Gate, Status
+from audit.evidence.schema import ArmInfo, Evidence
+from audit.verdict.comparison import FEWEST_SEEDS, Comparison, compare, compare_with_start, drop, item_error
+from audit.verdict.findings import Finding, GateStatus
+from audit.verdict.learning import leaves_nothing_to_learn
+from audit.verdict.speedup import Speedup
 
-FEWEST_SEEDS = 3
+LAST_EVALUATIONS = 5
+_GAIN = {"pass": "enough_gain", "fail": "too_little_gain", "inconclusive": "gain_unsettled"}
+_LOSS = {"pass": "no_worse", "fail": "worse", "inconclusive": "may_be_worse"}
 
 
 @dataclass(frozen=True)
 class Threshold:
     """A gate that reads evidence against one number of the card, so that it can be read against others too."""
 
-    id: str
     name: str
     value: float
-    cuts: tuple[float, ...]  # the values at which the status can change
-    status_at: Callable[[float], Status]
-    reasons: dict[Status, str]
+    cuts: list[float | None]  # the values at which the status can change
+    at: Callable[[float], Finding]
     margins: tuple[tuple[Comparison, float], ...] = ()  # each comparison, and the gain that it must clear
 
     @property
-    def gate(self) -> Gate:
-        status = self.status_at(self.value)
-        return Gate(id=self.id, status=status, reason=self.reasons[status])
+    def gate(self) -> Finding:
+        return self.at(self.value)
+
+    def stuck(self, cause: str, measure: str | None = None) -> "Threshold":
+        """The same gate where no value of the threshold would settle it."""
+        found = Finding(self.gate.id, "inconclusive", cause, self.gate.arms, measure)
+        return Threshold(self.name, self.value, [], lambda _: found)
 
 
-def _status(found: Comparison, passes: Callable[[float], bool]) -> Status:
+def _status(found: Comparison, passes: Callable[[float], bool]) -> GateStatus:
     """Pass if the whole interval does, fail if none of it does. A seed without a value never lets it pass."""
     if found.interval is None:
         return "inconclusive"
@@ -43,171 +51,137 @@ def _status(found: Comparison, passes: Callable[[float], bool]) -> Status:
     return "pass" if all(ends) and not found.incomplete else "inconclusive"
 
 
-def status_above(found: Comparison, least: float) -> Status:
-    return _status(found, lambda gain: gain > least)
+def _gate(name: str, status: GateStatus, cause: str, found: Comparison, bar: float) -> Finding:
+    if status == "inconclusive" and (found.incomplete or found.interval is None):
+        cause = "run_missing" if found.incomplete else "no_interval"
+    return Finding(name, status, cause, [found.arm], found.measure, found.control, found, bar=bar)
 
 
-def _reasons(found: Comparison, fact: str, passed: str, failed: str, undecided: str) -> dict[Status, str]:
-    """The fact, and then what it means."""
-    if found.incomplete:
-        undecided = f"There is no value for {listing(found.incomplete, 3)}, and a missing or diverged run never passes."
-    elif found.interval is None:
-        undecided = "Without an interval it cannot be judged."
-    return {"pass": f"{fact} {passed}", "fail": f"{fact} {failed}", "inconclusive": f"{fact} {undecided}"}
+def least_gain(card: Card, found: Comparison) -> Threshold:
+    def at(least: float) -> Finding:
+        status = _status(found, lambda gain: gain > least)
+        return _gate("stop_rule", status, (_LOSS if least < 0 else _GAIN)[status], found, abs(least))
+
+    least = card.stop_rule.least_gain
+    return Threshold("min_gain", least, [found.low, found.high], at, ((found, least),))
 
 
-def _gain_in_words(evidence: Evidence, found: Comparison) -> str:
-    other = "the model it started from" if found.against is None else evidence.name_of(found.against)
-    gain = found.in_words(Units(evidence.measures[found.measure]))
-    return f"On {evidence.title_of(found.measure)}, the gain of {evidence.name_of(found.arm)} over {other} is {gain}."
+def least_speedup(least: float, found: Comparison, speedup: Speedup) -> Threshold:
+    """A rival that had its final score long before its end would be beaten by its own twin, so that is allowed for."""
 
+    def at(bar: float) -> Finding:
+        gate = partial(_gate, "stop_rule", found=found, bar=bar)
+        if speedup.rival_spent is None:
+            return gate("inconclusive", "no_curves")
+        if speedup.high is not None and speedup.high <= bar:
+            return gate("fail", "too_little_speedup")
+        if speedup.short_seeds:
+            return replace(gate("inconclusive", "never_gets_there"), names=speedup.short_seeds)
+        if speedup.low is None or speedup.low <= bar or found.incomplete:
+            return gate("inconclusive", "speedup_unsettled")
+        if speedup.low <= bar * speedup.rival_ratio:
+            return replace(gate("inconclusive", "rival_stalled"), value=speedup.rival_ratio)
+        return gate("pass", "enough_speedup")
 
-def _shown_ends(found: Comparison) -> tuple[float, ...]:
-    return () if found.low is None or found.high is None else (found.low, found.high)
-
-
-def stop_rule(card: Card, evidence: Evidence, arm: str) -> Threshold:
-    found, least = compare(card, evidence, card.deciding, arm=arm), card.stop_rule.least_gain
-    required = f"the required {Units(evidence.measures[card.deciding]).threshold(least)}"
-    return Threshold(
-        id="stop_rule",
-        name="min_gain",
-        value=least,
-        cuts=_shown_ends(found),
-        status_at=lambda threshold: status_above(found, threshold),
-        reasons=_reasons(
-            found,
-            _gain_in_words(evidence, found),
-            passed=f"That is above {required}.",
-            failed=f"That is not above {required}.",
-            undecided=f"That leaves open whether it is above {required}.",
-        ),
-        margins=((found, least),),
-    )
-
-
-def guardrail_id(rail: Guardrail) -> str:
-    return f"guardrail:{rail.measure} against the start" if rail.against == "start" else f"guardrail:{rail.measure}"
+    return Threshold("min_speedup", least, [speedup.low and speedup.low / speedup.rival_ratio, speedup.high], at)
 
 
 def guardrail(card: Card, evidence: Evidence, arm: str, rail: Guardrail) -> Threshold:
     if rail.against == "start":
-        found = compare_with_start(card, evidence, rail.measure, arm)
+        name, found = f"{rail.measure} against the start", compare_with_start(card, evidence, rail.measure, arm)
     else:
-        found = compare(card, evidence, rail.measure, arm=arm)
-    allowed = f"the allowed {Units(evidence.measures[rail.measure]).threshold(rail.max_loss)}"
-    return Threshold(
-        id=guardrail_id(rail),
-        name="max_loss",
-        value=rail.max_loss,
-        cuts=tuple(0.0 - end for end in _shown_ends(found)),
-        status_at=lambda most: _status(found, lambda gain: gain >= -most),
-        reasons=_reasons(
-            found,
-            _gain_in_words(evidence, found),
-            passed=f"Any loss is within {allowed}.",
-            failed=f"It loses more than {allowed}.",
-            undecided=f"It may lose more than {allowed}.",
-        ),
-        margins=((found, -rail.max_loss),),
+        name, found = rail.measure, compare(card, evidence, rail.measure, arm=arm)
+
+    def at(most: float) -> Finding:
+        status = _status(found, lambda gain: gain >= -most)
+        return _gate(f"guardrail:{name}", status, _LOSS[status], found, most)
+
+    cuts = [end and -end for end in (found.low, found.high)]
+    return Threshold("max_loss", rail.max_loss, cuts, at, ((found, -rail.max_loss),))
+
+
+def shortcut_control(card: Card, evidence: Evidence, lead: Comparison, name: str) -> Threshold:
+    """With the evidence removed, the lead must be at most `max_gain`, and clearly smaller than before.
+
+    A candidate that has no lead, and needs none to pass, has none to lose.
+    """
+    left, lost = compare(card, evidence, card.deciding, name, lead.arm), drop(card, evidence, name, lead.arm)
+    needs_lead = card.stop_rule.min_speedup is None and card.stop_rule.least_gain >= 0
+    dropped = _status(lost, lambda gain: gain > 0) if needs_lead or lead.clearly_ahead else None
+
+    def at(most: float) -> Finding:
+        gate, small = partial(_gate, f"shortcut_control:{name}", bar=most), _status(left, lambda gain: gain <= most)
+        if small == "fail":
+            return gate("fail", "shortcut" if lead.clearly_ahead else "lead_only_under_control", left)
+        if dropped == "fail" or (small, dropped) == ("pass", "inconclusive"):
+            return gate(dropped, "lead_did_not_drop", lost)
+        if small == "inconclusive":
+            return gate(small, "shortcut_unsettled", left)
+        if holds_by_construction(card, evidence, lead.arm, name):
+            return gate("pass", "empty_control", left)
+        return gate("pass", "lead_dropped" if dropped else "no_lead_to_drop", left)
+
+    most = card.controls[name].max_gain
+    return Threshold("max_gain", most, [left.low, left.high], at, ((left, most), (lost, 0))[: 2 if dropped else 1])
+
+
+def holds_by_construction(card: Card, evidence: Evidence, arm: str, control: str) -> bool:
+    """Whether any two models would tie under this control, so that it passes any lead."""
+    return (
+        control in evidence.empty_controls
+        or keyword(card.controls[control].control) == "shuffle_labels"  # Whoever ran it, all then score at chance.
+        or leaves_nothing_to_learn(evidence, arm, control)
     )
 
 
-def shortcut_control(card: Card, evidence: Evidence, arm: str, name: str) -> Threshold:
-    """With the evidence removed, the lead must be at most `max_gain`, and clearly smaller than before."""
-    entry = card.controls[name]
-    left, lost = compare(card, evidence, card.deciding, name, arm), drop(card, evidence, name, arm)
-
-    def is_small(most: float) -> Status:
-        return _status(left, lambda gain: gain <= most)
-
-    def status_at(most: float) -> Status:
-        both = {is_small(most), status_above(lost, 0)}
-        if "fail" in both:
-            return "fail"
-        return "inconclusive" if "inconclusive" in both else "pass"
-
-    units = Units(evidence.measures[card.deciding])
-    how = "in the test" if entry.when == "probe" else "with both sides trained again"
-    fact = (
-        f"Without the information that its lead should depend on ({quoted(entry.control)}, {how}), "
-        f"the gain of {evidence.name_of(arm)} is {left.in_words(units)}."
-    )
-    allowed = f"the allowed {units.threshold(entry.max_gain)}"
-    if is_small(entry.max_gain) == "fail":
-        has_lead = compare(card, evidence, card.deciding, arm=arm).clearly_ahead
-        meaning = "so the lead comes from something else" if has_lead else "though it had no clear lead to begin with"
-        failed = f"That is above {allowed}, {meaning}."
-    else:
-        failed = f"That is no smaller than before: the drop is {lost.in_words(units)}."
-    if is_small(entry.max_gain) == "pass":
-        undecided = f"That is not clearly smaller than before: the drop is {lost.in_words(units)}."
-    else:
-        undecided = f"That may be above {allowed}."
-    passed = f"That is within {allowed}, and {units.gain(lost.gain, signed=False)} less than before."
-    if holds_by_construction(card, evidence, arm, name):
-        passed += " But this holds by construction: any two models would tie here."
-    return Threshold(
-        id=f"shortcut_control:{name}",
-        name="max_gain",
-        value=entry.max_gain,
-        cuts=_shown_ends(left),
-        status_at=status_at,
-        reasons=_reasons(lost if lost.incomplete else left, fact, passed, failed, undecided),
-        margins=((left, entry.max_gain), (lost, 0.0)),
-    )
-
-
-def cost_ratio(evidence: Evidence, arm: str = CANDIDATE) -> float | None:
+def cost_ratio(evidence: Evidence, arm: str) -> float | None:
+    """By FLOPs. Only a team's trainer, which need not report them, is judged by its wall time instead."""
     ours, theirs = evidence.arms[arm].training_flops, evidence.arms[RIVAL].training_flops
+    if evidence.kind == "trainer" and not (ours and theirs):
+        ours, theirs = evidence.arms[arm].training_seconds, evidence.arms[RIVAL].training_seconds
     return round(ours / theirs, 9) if ours and theirs else None
 
 
-def cost(card: Card, evidence: Evidence, arm: str, most: float) -> Threshold:
+def cost(evidence: Evidence, arm: str, most: float) -> Threshold:
     ratio = cost_ratio(evidence, arm)
 
-    def status_at(limit: float) -> Status:
+    def at(limit: float) -> Finding:
         if ratio is None:
-            return "inconclusive"
-        return "pass" if ratio <= limit else "fail"
+            return Finding("cost", "inconclusive", "cost_unknown")
+        return Finding("cost", "pass" if ratio <= limit else "fail", "cost", [arm, RIVAL], value=ratio, bar=limit)
 
-    fact = f"Training {evidence.name_of(arm)} takes {ratio or 0:.2f} times the compute of {evidence.name_of(RIVAL)}"
-    if any(card.arms[name][1].declared.training_flops for name in (arm, RIVAL)):
-        fact += ", as declared"
-    reasons: dict[Status, str] = {
-        "pass": f"{fact}. That is within the allowed {most:g}.",
-        "fail": f"{fact}. That is more than the allowed {most:g}.",
-        "inconclusive": "The cost is not known. Give both arms 'declared: {training_flops: ...}', or waive this gate.",
-    }
-    return Threshold("cost", "max_cost_ratio", most, () if ratio is None else (ratio,), status_at, reasons)
+    return Threshold("max_cost_ratio", most, [ratio], at)
 
 
-def seeds(card: Card, evidence: Evidence, arm: str) -> Gate:
-    if lacking := compare(card, evidence, card.deciding, arm=arm).incomplete:
-        return Gate(id="seeds", status="inconclusive", reason=f"There is no value for {listing(lacking)}.")
-    ours, theirs = (len(evidence.values(name, card.deciding)) for name in (arm, RIVAL))
-    if ours == theirs:
-        have = f"Each arm has {counted(ours, 'training run')}"
-    else:
-        have = (
-            f"There are {ours:,} and {theirs:,} training runs of {evidence.name_of(arm)} and {evidence.name_of(RIVAL)}"
-        )
-    if min(ours, theirs) < FEWEST_SEEDS:
-        return Gate(id="seeds", status="inconclusive", reason=f"{have}; at least {FEWEST_SEEDS} are needed.")
-    return Gate(id="seeds", status="pass", reason=f"{have}.")
+def seeds(card: Card, evidence: Evidence, found: Comparison) -> Finding:
+    counts = {arm: len(evidence.values(arm, card.deciding)) for arm in (found.arm, RIVAL)}
+    arms = sorted(counts, key=lambda arm: counts[arm])
+    gate = partial(Finding, "seeds", arms=arms, names=[counts[arm] for arm in arms])
+    if found.incomplete:
+        return gate("inconclusive", "seeds_missing", gain=found)
+    if max(counts.values()) >= FEWEST_SEEDS:
+        return gate("pass", "borrowed_spread" if found.borrowed else "enough_seeds")
+    few = gate("inconclusive", "too_few_seeds")
+    if over_items := item_error(evidence, card.deciding, (1, found.arm, None), (-1, RIVAL, None)):
+        few.add("item_noise", value=math.sqrt(over_items.variance))
+    if all(wobbles := [_wobble(evidence.arms[arm]) for arm in arms]):
+        few.add("evaluation_noise", value=math.hypot(*wobbles))
+    return few
 
 
-def generation(card: Card, evidence: Evidence) -> Gate:
+def _wobble(info: ArmInfo) -> float:
+    """The standard deviation of the first run's last evaluations about a straight line, or 0 if there are too few."""
+    points = [row[:2] for row in info.curve if row[0] and row[1] is not None and row[0] <= (info.updates or row[0])]
+    if len(points) < LAST_EVALUATIONS - 1:
+        return 0
+    steps, scores = np.array(points[-LAST_EVALUATIONS:], float).T
+    return float(np.std(scores - np.polynomial.Polynomial.fit(steps, scores, 1)(steps), ddof=2))
+
+
+def generation(card: Card, evidence: Evidence) -> Finding:
     """A waived guardrail judges nothing, so it does not count."""
     judging = [card.deciding] if "guardrail" in card.waive else card.decisive_measures
     if names := [name for name in judging if evidence.measures[name].generated]:
-        return Gate(
-            id="generation",
-            status="pass",
-            reason=f"Generated output is judged, by {listing(map(evidence.title_of, names))}.",
-        )
-    if any(evidence.measures[name].generated is None for name in judging):
-        reason = "No deciding measure is known to judge generated output. If one does, give it 'generated: true'."
-    else:
-        reason = "The system must generate, but none of the measures that decide judges generated output."
-    return Gate(id="generation", status="fail", reason=reason)
+        return Finding("generation", "pass", "generation_judged", names=names)
+    unknown = any(evidence.measures[name].generated is None for name in judging)
+    return Finding("generation", "fail", "generation_unknown" if unknown else "generation_not_judged")

@@ -1,20 +1,18 @@
 """results.json, format 1: all that a report shows. Add fields with defaults; never rename or remove one."""
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from audit.card.schema import RIVAL
 from audit.evidence.schema import Evidence, Measurement, Stored, Tuning
-from audit.verdict.comparison import Comparison
-from audit.verdict.gate import Gate, Verdict
-from audit.verdict.judge import Standing
+from audit.verdict.comparison import Comparison, RungGain
+from audit.verdict.findings import Finding, Verdict
+from audit.verdict.speedup import Speedup
 
 FORMAT = 1
 Strength = Literal["firm", "conditional"]
 Trend = Literal["steady", "grows", "shrinks", "flips", "unclear"]
-ChallengeStatus = Literal["overturns", "untested", "declared", "holds"]
-WORST_FIRST: tuple[ChallengeStatus, ...] = get_args(ChallengeStatus)
 CaveatWeight = Literal["weighty", "challenge", "routine"]
-"""A `weighty` caveat belongs beside the verdict. A `challenge` says the same as one of the run's challenges."""
+"""A `weighty` caveat belongs beside the verdict. A `challenge` is the reason of a gate or a challenge."""
 
 
 class Change(Stored):
@@ -64,33 +62,31 @@ class History(Stored):
 
 class Provenance(Stored):
     created: str
-    data: dict[str, str]  # SHA-256 of each file, by its place in the card
+    data: dict[str, str] = {}  # SHA-256 of each file, by its place in the card
     equivalent_data: dict[str, list[str]] = {}  # of the same text files with other line ends
     versions: dict[str, str]
     platform: str
-    seconds: float
+    seconds: float = 0
 
 
-class Challenge(Stored):
-    """One thing besides the objective that could have decided the verdict."""
+class Standing(Stored):
+    """The verdict stays as it is for any value of this threshold between `low` and `high`. None is no bound."""
 
-    id: Literal["tuning", "readout", "scale", "match", "control", "floor", "other_arms"]
-    status: ChallengeStatus
-    reason: str
-    """What was found, in sentences that need no manual."""
-    remedy: str | None = None
-    """The one line of a card that would test it, where there is one."""
+    gate: str
+    threshold: str
+    value: float
+    low: float | None
+    high: float | None
 
 
-class RungGain(Stored):
-    size: float
+class SliceGain(Stored):
+    value: str
+    items: int
     gain: float | None
     low: float | None
     high: float | None
-    label: str = ""
-    flops: float | None = None
-    usable: bool = True
-    """False where neither arm beats chance and its untrained model, or a seed diverged: shown, but no trend."""
+    scores: dict[str, float | None]
+    """By arm."""
 
 
 class Ladder(Stored):
@@ -101,16 +97,16 @@ class Ladder(Stored):
 class RankedCandidate(Stored):
     arm: str
     verdict: Verdict
-    gates: list[Gate]
+    gates: list[Finding]
     comparison: Comparison
 
 
 class Ranking(Stored):
-    """Of several candidates, best first. The run's own verdict, gates and comparison are those of the first."""
+    """Several candidates, best first. The run's own verdict, gates and comparison are those of the first."""
 
     candidates: list[RankedCandidate]
     confidence: float
-    """Of each interval, raised to allow for the number of candidates."""
+    """The confidence level of each interval, raised to allow for the number of candidates."""
     top_two: Comparison
     """The gain of the first over the second."""
     told_apart: bool
@@ -122,7 +118,7 @@ class Results(Stored):
     verdict: Verdict
     recommended: str | None = None
     """The name of the arm to go with."""
-    strength: Strength | None = None
+    strength: Strength = "conditional"
     condition: str | None = None
     """The first reason why the verdict is not firm."""
     shows_nothing: bool = False
@@ -130,18 +126,24 @@ class Results(Stored):
     too_small_to_tell: bool = False
     """Whether the candidate shows no lead in a lab that is too small to show one. The `floor` challenge says why."""
     next_step: str | None = None
-    """What would settle an INCONCLUSIVE verdict or an experiment that is too small, in words that fit its source."""
-    challenges: list[Challenge] = []
+    """The one change that is most likely to settle the verdict. `advice` is the same as data."""
+    advice: Finding | None = None
+    challenges: list[Finding] = []
     """Worst first."""
     tuning: dict[str, Tuning] = {}
     ladder: Ladder | None = None
     ranking: Ranking | None = None
-    gates: list[Gate]
-    caveats: list[str]
+    gates: list[Finding]
+    remarks: list[Finding] = []
+    """What a reader should know besides the gates and challenges."""
+    caveats: list[str] = []
+    """The sentences of all that qualifies the verdict: gates that were not run, open challenges and remarks."""
     caveat_weights: dict[str, CaveatWeight] = {}
     """By a caveat's text. One that is not listed is weighty."""
     comparison: Comparison
-    """Of the best candidate, which `comparison.arm` names, over the rival."""
+    """The gain of the best candidate, which `comparison.arm` names, over the rival."""
+    speedup: Speedup | None = None
+    slices: dict[str, list[SliceGain]] = {}
     comparisons: list[Comparison]  # other measures, other arms, and the deciding measure under each control
     against_start: list[Comparison] = []  # one for each guardrail with `against: start`
     drops: list[Comparison]
@@ -161,8 +163,10 @@ class Results(Stored):
         """The key in `evidence.arms` of the arm to go with."""
         return self.comparison.arm if self.verdict == "PASS" else RIVAL
 
-    def caveats_of(self, weight: CaveatWeight) -> list[str]:
-        return [text for text in self.caveats if self.caveat_weights.get(text, "weighty") == weight]
+    @property
+    def doubts(self) -> list[Finding]:
+        """The challenges and gates that keep a PASS or a FAIL from being firm, worst first."""
+        return [finding for finding in (*self.challenges, *self.gates) if finding.is_doubt]
 
     @property
     def frozen(self) -> dict[str, Any]:

@@ -12,8 +12,10 @@ from typing import Any
 
 from audit.archive.migrate import bytewise_fingerprints
 from audit.card.schema import Card
+from audit.evidence.averages import with_averages
 from audit.evidence.schema import Evidence
 from audit.evidence.source import Source
+from audit.report.wording import put_into_words
 from audit.support.activity import doing
 from audit.support.release import VERSION
 from audit.support.resources import Resources
@@ -31,15 +33,16 @@ def conclude(source: Source, resources: Resources) -> Results:
     frozen = frozen_card(source)  # Before training, so that a file edited meanwhile is not taken for the one used.
     with doing("Reading the runs" if card.results else "Training and probing"):
         evidence = source.gather(resources)
-    provenance = Provenance(
-        created=now(),
-        data=frozen["data"],
-        equivalent_data=frozen["equivalent_data"],
-        versions=_versions(evidence),
-        platform=f"{platform.system()} {platform.machine()}, {cpuinfo()}",
-        seconds=round(time.perf_counter() - began, 1),
-    )
-    results = results_of(card, evidence, *portable(card), provenance)
+    seconds = round(time.perf_counter() - began, 1)
+    return judged(card, evidence, data=frozen["data"], equivalent_data=frozen["equivalent_data"], seconds=seconds)
+
+
+def judged(card: Card, evidence: Evidence, **how_made: Any) -> Results:
+    """The findings as data, and then in words. `how_made` holds fields of the provenance."""
+    machine = f"{platform.system()} {platform.machine()}, {cpuinfo()}"
+    provenance = Provenance(created=now(), versions=_versions(evidence), platform=machine, **how_made)
+    results = results_of(card, with_averages(card, evidence), *portable(card), provenance)
+    put_into_words(results)
     return Results.model_validate_json(results.to_json())  # Exactly what a stored run would give.
 
 
@@ -95,7 +98,7 @@ def cpuinfo() -> str:
 
 
 def _versions(evidence: Evidence) -> dict[str, str]:
-    """Of the software that the figures depend on."""
+    """The versions of the software that the figures depend on."""
     imported = evidence.kind == "imported"
     libraries = ["scipy"] if imported else list(LIBRARIES)
     if evidence.kind == "checkpoints" or evidence.start:

@@ -11,8 +11,10 @@ from audit.training.cost import seed_cost
 from audit.training.machine import cores
 from audit.training.plan import LabPlan
 from audit.verdict.comparison import Comparison
-from audit.verdict.gate import VALIDITY, Gate
-from audit.verdict.judge import judge, seeds_needed
+from audit.verdict.findings import VALIDITY
+from audit.verdict.judge import seeds_needed
+from audit.verdict.merit import least_gain
+from audit.workflows.conclude import judged
 from audit.workflows.opening import reopen
 
 FIRST_PILOT_SEED = 1_000_000
@@ -24,7 +26,7 @@ class Pilot:
     comparison: Comparison
     needed: int | None
     seconds_per_seed: float  # of wall time, on this machine's workers
-    faults: list[Gate]
+    faults: list[str]
 
 
 def run_pilot(source: Source, size: int, resources: Resources) -> Pilot:
@@ -40,9 +42,9 @@ def run_pilot(source: Source, size: int, resources: Resources) -> Pilot:
     assert isinstance(piloted, LabSource)
     top = piloted.plan.top
     evidence = replace(piloted, plan=LabPlan([top])).gather(resources)
-    judgement = judge(card, evidence)
+    results = judged(card, evidence)
     scale = seed_cost(source.plan.rungs).flops / seed_cost([top]).flops
     seconds = scale * sum(arm.seconds or 0 for arm in evidence.arms.values()) / size / (resources.jobs or cores())
-    faults = [gate for gate in judgement.gates if gate.family in VALIDITY and gate.status == "fail"]
-    stop_rule = judgement.thresholds[0]
-    return Pilot(seeds, stop_rule.margins[0][0], seeds_needed(card, [stop_rule]), seconds, faults)
+    faults = [gate.reason for gate in results.gates if gate.family in VALIDITY and gate.status == "fail"]
+    needed = seeds_needed(card, [least_gain(card, results.comparison)])
+    return Pilot(seeds, results.comparison, needed, seconds, faults)

@@ -8,25 +8,27 @@ from audit.archive.overview import overview
 from audit.archive.records import Chain, decisions
 from audit.archive.results import read_results
 from audit.archive.verify import chain_faults
-from audit.report.choices import Entry, tally
+from audit.report.choices import ReviewEntry, tally
 from audit.report.pages import Look, render_template, to_pdf
 from audit.report.view import RunView
 from audit.support.errors import InputError, Problem, suggest
-from audit.verdict.gate import Verdict
+from audit.verdict.findings import Verdict
 
 MOST_IN_FULL = 20  # Up to this many decisions get a page and a plot each. More get a paragraph each.
 _WORST_FIRST: tuple[Verdict, ...] = ("INVALID", "FAIL", "INCONCLUSIVE", "PASS")
 
 
-def _entry(chain: Chain) -> Entry:
+def _entry(chain: Chain) -> ReviewEntry:
     faults = [f"{Path(str(fault.file)).relative_to(chain.folder)} {fault.message}" for fault in chain_faults(chain)]
     decision, view = overview(chain), None
     if decision["runs"] and not faults:
         view = RunView.of(read_results(chain.folder / decision["runs"][-1]["run"]))
-    return Entry(**decision, faults=faults, view=view)
+    return ReviewEntry(**decision, faults=faults, view=view)
 
 
-def review(archive: Path, names: Sequence[str], target: Path, title: str, look: Look) -> tuple[Verdict, list[Entry]]:
+def review(
+    archive: Path, names: Sequence[str], target: Path, title: str, look: Look
+) -> tuple[Verdict, list[ReviewEntry]]:
     """Writes the review. Returns the worst verdict, and the decisions."""
     chains = {chain.folder.name: chain for chain in decisions(archive)}
     if not chains:

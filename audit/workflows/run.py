@@ -4,29 +4,25 @@ import os
 from dataclasses import asdict
 from pathlib import Path
 
-from audit.archive.history import history, history_caveats, registration_hint
+from audit.archive.history import history, registration_hint
 from audit.archive.records import Chain
 from audit.archive.second_tries import second_tries
 from audit.archive.store import check_writable, writing
 from audit.evidence.source import Source
-from audit.evidence.units import Units
 from audit.report.pages import Look
 from audit.report.summary import summarise
+from audit.report.units import Units
+from audit.report.wording import changes_in_words, put_into_words
 from audit.support.errors import InputError, Problem, RunError
 from audit.support.resources import Resources
-from audit.verdict.results import History, Results
+from audit.verdict.conclusion import add_history
+from audit.verdict.results import Results
 from audit.workflows.conclude import conclude, frozen_card, portable
 from audit.workflows.render import render_into, write_index
 
 
 def _relative(folder: Path, archive: Path) -> str:
     return Path(os.path.relpath(folder.resolve(), archive.resolve())).as_posix()
-
-
-def _add_history_caveats(results: Results, found: History) -> None:
-    """They go before the last caveat, which states the scope of the whole run."""
-    *specific, scope = results.caveats
-    results.caveats = [*specific, *history_caveats(found), scope]
 
 
 def register(source: Source, archive: Path) -> tuple[Path, str]:
@@ -46,14 +42,15 @@ def run_card(
     check_writable(archive, card.id)
     if require_registered and not (found := history(Chain.read(archive / card.id), frozen_card(source))).preregistered:
         fix = registration_hint(card)
-        raise InputError(Problem(f"{history_caveats(found)[0]} {fix}", card._document.path, 1))
+        raise InputError(Problem(f"{found.statement}{changes_in_words(found.changes)} {fix}", card._document.path, 1))
     results = conclude(source, resources)
     judged_arms = card.judged_arms
     with writing(archive, card.id) as writer:
         results.run = writer.name
-        results.history = history(writer.chain, results.frozen)
-        results.history.second_tries = second_tries(writer.chain.folder, results.history.earlier, results)
-        _add_history_caveats(results, results.history)
+        past = history(writer.chain, results.frozen)
+        past.second_tries = second_tries(writer.chain.folder, past.earlier, results)
+        add_history(results, past)
+        put_into_words(results)
         files = {"card.yaml": card._document.data, "results.json": results.to_json()}
         failure, summary = None, None
         try:
@@ -70,7 +67,7 @@ def run_card(
             caveats=results.caveats,
             summary=summary,
             arms={arm: results.evidence.name_of(arm) for arm in judged_arms},
-            registration=results.history.status,
+            registration=past.status,
             seeds=list(dict.fromkeys(row.seed for row in results.measurements if row.arm in judged_arms)),
             versions=results.provenance.versions,
             device=results.evidence.device,

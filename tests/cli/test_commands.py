@@ -36,7 +36,7 @@ def test_bad_input_exits_2_and_leaves_nothing(tmp_path, capsys):
 
 
 def test_a_crash_exits_5(tmp_path, monkeypatch):
-    monkeypatch.setattr("audit.verdict.ranking.judge", lambda card, evidence, arm: 1 / 0)
+    monkeypatch.setattr("audit.verdict.judge.judge", lambda card, evidence, arm: 1 / 0)
     assert command("run", imported_card(tmp_path), "--out", tmp_path / "out") == 5
 
 

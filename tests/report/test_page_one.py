@@ -1,13 +1,13 @@
-"""The opening sentences and page one, for each kind of verdict."""
+"""What a run says first, on page one and in the terminal. These are the tests of wording."""
 
+import ast
 import io
 import re
-from html import unescape
 from xml.etree import ElementTree
 
 import pytest
 import report_scenarios as scenarios
-from helpers import STORED_RUN, changed, command, imported_card
+from helpers import ROOT, STORED_RUN, changed, command, imported_card
 from PIL import Image
 from pypdf import PdfReader
 from report_scenarios import AHEAD, CARD, evidence, judged, rows, thorough
@@ -15,199 +15,165 @@ from report_scenarios import AHEAD, CARD, evidence, judged, rows, thorough
 from audit.archive.results import read_results
 from audit.evidence.schema import MeasureInfo
 from audit.report import document, exports
+from audit.report.brief import brief
 from audit.report.page_one import page_one
 from audit.report.pages import Look, to_pdf
+from audit.report.sentences import SENTENCES
 from audit.report.summary import summarise
 from audit.report.view import RunView
 from audit.support.errors import RunError
 
 OPENINGS = [
     (scenarios.firm_pass, "PASS, firm", "Adopt UL2.", "held after tuning each learning rate and over 3 model sizes"),
-    (scenarios.conditional_pass, "PASS, conditional", "Adopt UL2, provided that better-tuned", "in doubt: model size"),
-    (scenarios.firm_fail, "FAIL, firm", "Keep next-token.", "52.1% against 56.4% for next-token: 4.3 points worse"),
-    (scenarios.inconclusive, "INCONCLUSIVE", "Keep next-token for now", "anywhere from +0.2 to +5.0 points"),
-    (scenarios.shows_nothing, "INCONCLUSIVE", "Keep next-token for now", "may be too small"),
-    (scenarios.invalid, "INVALID", "Do not act on this experiment", "4,000 against 2,000"),
-    (scenarios.shrinking_ladder, "PASS, conditional", "Adopt UL2, provided that your model is", "a larger model may"),
-    (scenarios.ranking, "PASS, firm", "Adopt masked pretraining.", "clearly ahead of the runner-up, UL2 (64.6%)"),
+    (scenarios.conditional_pass, "PASS, conditional", "Adopt UL2, provided that better-tuned", "more than 2 points"),
+    (scenarios.firm_fail, "FAIL, firm", "Keep next-token.", "52.1% against 56.4% for next-token, a gain of −4.3"),
+    (scenarios.inconclusive, "INCONCLUSIVE", "Keep next-token for now", "+2.6 points (+0.2 to +5.0)"),
+    (scenarios.shows_nothing, "INCONCLUSIVE", "Keep next-token for now", "shows nothing"),
+    (scenarios.invalid, "INVALID", "Keep next-token, and do not act", "4,000 against 2,000"),
+    (scenarios.shrinking_ladder, "PASS, conditional", "Adopt UL2, provided that the result", "a larger model may"),
+    (scenarios.ranking, "PASS, firm", "Adopt masked pretraining.", "the best of 4 candidates"),
+    (scenarios.suite, "PASS, conditional", "Adopt UL2", "the average of tags, intents and grammar"),
+    (scenarios.speedup, "PASS, conditional", "Adopt UL2", "1.50 times sooner"),
+    (scenarios.no_worse, "PASS, conditional", "Adopt UL2", "no worse than next-token"),
+    (scenarios.one_run_each, "INCONCLUSIVE", "Keep next-token for now", "may be luck"),
 ]
+WORDS = "WIDE words " * 80
 
 
 def page_of(results):
     return page_one(RunView.of(results))
 
 
-def facts_of(results):
-    page = page_of(results)
-    return {fact.topic: fact.text for fact in (*page.checks, *page.facts)}
-
-
-def with_measure(found, name, scores, **info):
-    found.measures[name] = MeasureInfo(**info)
-    for arm, score in scores.items():
-        found.measurements += [row.model_copy(update={"measure": name}) for row in rows(arm, score)]
-    return found
+def wordiest():
+    others = [{"objective": "masked", "name": f"{'M' * 50} {number}"} for number in range(6)]
+    waivers = dict.fromkeys(("seeds", "match", "learned", "incentive"), WORDS)
+    card = changed(CARD, title=WORDS, decision__question=WORDS, other_candidates=others, waive=waivers)
+    found = evidence(card, AHEAD | {arm["name"]: 0.6 for arm in others})
+    found.caveats = [f"Caveat {number}: {WORDS}" for number in range(9)]
+    return judged(card, found)
 
 
 @pytest.mark.parametrize(("scenario", "label", "advice", "words"), OPENINGS, ids=[row[0].__name__ for row in OPENINGS])
-def test_the_opening_says_what_to_do_and_how_firm_that_is(scenario, label, advice, words):
-    summary = summarise(scenario())
-    assert summary.label == label
-    assert summary.advice.startswith(advice)
-    assert words in summary.text
-    assert "3.2 million parameters" in summary.text
-    assert "the same compute" in summary.text
+def test_the_opening_says_what_to_do_at_what_size_and_each_thing_once(scenario, label, advice, words):
+    page = page_of(scenario())
+    assert page.summary.label == label and page.summary.advice.startswith(advice)
+    assert words in page.summary.text and "3.2 million parameters and the same compute" in page.summary.text
+    said = [*page.summary.sentences, *(point.reason for point in page.points), *page.set_up.values()]
+    assert len(page.summary.sentences) <= 2 and len(said) == len(set(said))
 
 
-def test_a_fail_on_a_guardrail_gives_both_of_its_scores():
-    card = changed(CARD, stop_rule__guardrails=[{"measure": "recall", "max_loss": 0.01}])
-    recall = {"unit": "recall, 0 to 1", "better": "higher", "title": "recall of rare intents"}
-    found = with_measure(evidence(card, AHEAD), "recall", {"candidate": 0.4, "rival": 0.7}, **recall)
-    summary = summarise(judged(card, found))
-    assert summary.advice.startswith("Keep next-token")
-    assert (
-        "recall of rare intents it scores 40.0% against 70.0%, where the team allowed a loss of 1 point" in summary.text
-    )
+@pytest.mark.parametrize("scenario", [*(row[0] for row in OPENINGS), wordiest, lambda: read_results(STORED_RUN)])
+@pytest.mark.parametrize("path", ["reports/a/b/report.pdf", "/long" * 30])
+def test_the_terminal_takes_twelve_lines_of_a_hundred_columns(scenario, path):
+    run = RunView.of(scenario())
+    *lines, last = brief(run, path)
+    assert len(lines) + 1 + len(last) // 100 <= 12 and max(map(len, lines)) <= 100
+    assert lines[0].startswith(run.results.verdict) and last.endswith(path)
+    assert sum(line.startswith("Next: ") for line in lines) == 1
 
 
-def test_two_measures_of_one_probe_are_told_apart_by_their_names():
+def test_every_cause_has_a_sentence_and_every_sentence_a_cause():
+    texts, given = set(), set()
+    for node in (
+        n for path in ROOT.glob("audit/verdict/**/*.py") for n in ast.walk(ast.parse(path.read_text("utf-8")))
+    ):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            texts.add(node.value)
+        if isinstance(node, ast.Call) and re.search(
+            r"^(Finding|_\w+|gate|found|at_best)$|\.(add|stuck)$", ast.unparse(node.func)
+        ):
+            given |= {arg.value for arg in node.args if re.fullmatch(r"'[a-z]+_[a-z_]+'", ast.unparse(arg))}
+    assert {cause for cause in SENTENCES if not cause.startswith("scope_")} <= texts
+    assert given - {"stop_rule", "other_arms"} <= SENTENCES.keys()
+
+
+def test_a_fail_on_a_guardrail_is_explained_in_the_opening_and_two_measures_of_one_probe_are_told_apart():
     card = changed(CARD, stop_rule__guardrails=[{"measure": "rare", "max_loss": 0.01}])
     found = evidence(card, AHEAD)
-    with_measure(found, "rare", {"candidate": 0.4, "rival": 0.7}, **found.measures["accuracy"].model_dump())
-    text = summarise(judged(card, found)).text
-    assert "On accuracy at naming the intent (“accuracy”), UL2 scores" in text
-    assert "on accuracy at naming the intent (“rare”) it scores 40.0%" in text
+    found.measures["rare"] = found.measures["accuracy"]
+    found.measurements += [
+        row.model_copy(update={"measure": "rare"}) for row in rows("candidate", 0.4) + rows("rival", 0.7)
+    ]
+    scores, why = summarise(judged(card, found)).sentences
+    assert "intent (“accuracy”)" in scores and "intent (“rare”)" in why and "−30.0 points" in why
 
 
-def test_a_fail_on_a_control_says_that_the_lead_is_a_shortcut():
+def test_a_shortcut_that_fails_the_candidate_is_never_listed_as_passed():
     found = evidence(CARD, AHEAD)
     for row in found.measurements:
-        if row.control and row.arm == "candidate":
-            row.value += 0.08
-    results = judged(CARD, found)
-    text = summarise(results).text
-    assert "the lead seems to come from a shortcut" in text
-    assert "the gain is +8.0 points" in text
-    page = page_of(results)
-    assert "shortcuts" not in page.held
-    assert [row.status_words for row in page.challenges if row.title == "Shortcuts"] == ["verdict stands"]
-
-
-def test_a_missing_value_under_a_control_is_not_blamed_on_noise():
-    found = evidence(CARD, AHEAD)
-    next(row for row in found.measurements if row.control).value = None
-    text = summarise(judged(CARD, found)).text
-    assert "no value for UL2 seed 0" in text
-    assert "vary too much" not in text
+        row.value += 0.08 * (row.control is not None and row.arm == "candidate")
+    page = page_of(judged(CARD, found))
+    assert "from a shortcut" in page.summary.sentences[1] and "shortcuts" not in " ".join(page.checks.values())
 
 
 def test_a_lab_that_is_too_small_does_not_say_that_the_objective_hurts():
     found = evidence(CARD, scenarios.BEHIND)
     found.arms["candidate"].learning[0].loss = 4.9
     summary = summarise(judged(CARD, found))
-    assert summary.advice == "Keep next-token for now: this experiment is too small to tell whether UL2 helps."
-    assert "barely" in summary.text
-    assert "worse" not in summary.text
+    assert "too small to tell" in summary.text and "a gain of" not in summary.text
 
 
-def test_a_loss_has_its_unit_and_direction_and_a_bound_is_marked():
-    found = evidence(CARD, {"candidate": 1.5, "rival": 1.8})
-    found.measures["accuracy"] = MeasureInfo(unit="bits per character", better="lower", title="held-out loss")
-    found.untrained = []
+@pytest.mark.parametrize(
+    ("unit", "better", "scores", "words"),
+    [
+        ("bits per character", "lower", (1.5, 1.8), "lower is better; an upper bound), at 3.2 million"),
+        ("bits per character", "lower", (1.5, 1.8), "at most 1.500 against 1.800"),
+        ("F1, 0 to 100", "higher", (91.8, 89.9), "91.8% against 89.9% for next-token, a gain of +1.9 points"),
+        ("accuracy, 0 to 1", "higher", (0.995, 0.0), "to +100.0)"),
+    ],
+)
+def test_scores_have_their_unit_and_only_a_loss_can_be_a_bound(unit, better, scores, words):
+    found = evidence(CARD, dict(zip(AHEAD, scores, strict=True)))
+    found.measures["accuracy"], found.untrained = MeasureInfo(unit=unit, better=better), []
     found.arms["candidate"].loss_is_bound = True
     text = summarise(judged(CARD, found)).text
-    assert "UL2 scores at most 1.500 (an upper bound) against 1.800" in text
-    assert "(in bits per character; lower is better): 0.300 better" in text
-    assert "The true score of UL2 may be better than its bound." in text
-    html = document.report_html(judged(CARD, found), Look())
-    assert "UL2 (upper bound)</th>" in html
-    assert "next-token (upper bound)" not in html
-
-
-def test_an_accuracy_is_no_bound_even_where_the_loss_is():
-    assert "bound" not in summarise(scenarios.detailed()).text
-
-
-def test_a_score_out_of_100_is_shown_in_per_cent_too():
-    found = evidence(CARD, {"candidate": 91.8, "rival": 89.9})
-    found.measures["accuracy"] = MeasureInfo(unit="F1, 0 to 100", better="higher")
-    assert "91.8% against 89.9% for next-token (F1): 1.9 points better" in summarise(judged(CARD, found)).text
-
-
-def test_values_outside_the_stated_range_are_not_shown_in_per_cent():
-    assert "scores 71.2 against 60.0" in summarise(judged(CARD, evidence(CARD, {"candidate": 71.2, "rival": 60}))).text
-
-
-def test_no_interval_is_shown_past_what_the_measure_can_take():
-    found = evidence(CARD, AHEAD)
-    for row in found.measurements:
-        if row.control is None:
-            row.value = 0.0 if row.arm == "rival" else 1.0 - 0.1 * (row.seed == 0)
-    html = document.report_html(judged(CARD, found), Look())
-    assert "+92.4 to +100.0" in html
-    assert "0.924 to 1.000" in html
-    assert "103.6" not in html
-    assert "1.036" not in html
+    assert words in text and ("bound" in text) == (better == "lower")
 
 
 def test_doubts_come_worst_first_and_routine_caveats_move_further_in():
     results = read_results(STORED_RUN)
     page = page_of(results)
-    statuses = [row.status for row in page.challenges]
-    assert statuses == sorted(statuses, key=["overturns", "untested", "declared", "holds"].index)
-    assert statuses[0] == "overturns"
-    assert "lab: {tune: true}" in [row.remedy for row in page.challenges]
-    assert any("collapse" in text for text in results.caveats)
-    assert not any("collapse" in text for text in page.caveats)
-    assert "shortcuts (but see above)" in facts_of(results)["Passed"]
+    assert results.challenges[0].status == "overturns" and page.summary.sentences[1] == results.challenges[0].reason
+    assert [point.status for point in page.points] == ["weighty", "untested", "untested", "untested"]
+    assert results.challenges[0].remedy in page.next_step and page.set_up["Limits"] == results.caveats[-1]
 
 
-def test_a_firm_verdict_says_where_it_was_not_tested():
-    assert "larger than 3.2 million parameters" in page_of(scenarios.firm_pass()).reach
-    assert page_of(scenarios.conditional_pass()).reach is None
+def test_flops_that_differ_are_shown_to_differ():
+    found = evidence(CARD, AHEAD)
+    found.arms["candidate"].training_flops, found.arms["rival"].training_flops = 1.42e20, 1.27e20
+    assert "Not matched in FLOPs (1.42e+20 against 1.27e+20)" in page_of(judged(CARD, found)).set_up["Budget"]
 
 
-def test_an_invalid_experiment_lists_nothing_as_holding():
-    assert {row.status for row in page_of(scenarios.invalid()).challenges} == {"overturns", "untested"}
+def test_a_waiver_stands_on_page_one_once_with_its_reason():
+    card = changed(CARD, waive={"match": "The cluster was full."})
+    found = thorough(card, AHEAD)
+    assert [point.status for point in page_of(judged(card, found)).points] == ["waived"]
+    found.match[0].equal = False
+    page = page_of(judged(card, found))
+    assert page.points == [] and "The cluster was full." in page.summary.text
 
 
-def test_a_waiver_stands_on_page_one_with_its_reason_and_the_word_is_explained():
-    card = changed(CARD, waive={"seeds": "The cluster was full."})
-    page = page_of(judged(card, thorough(card, AHEAD)))
-    assert page.summary.strength == "conditional"
-    assert " ".join([*page.caveats, *(row.reason for row in page.gates)]).count("The cluster was full.") == 1
-    assert any(text.startswith("A waived check is") for text in page.words)
+def test_the_set_up_names_the_start_the_skill_and_what_a_recipe_adds():
+    card = changed(CARD, incentive_vector__recipe="reversal", required_conditional__predict="an author")
+    found = evidence(card, AHEAD)
+    found.arms["candidate"].description, found.start = "Predict the next token. And more.", "some/model"
+    facts = page_of(judged(card, found)).set_up
+    assert "(predict the next token, with every row also given backwards)" in facts["Compared"]
+    assert "an author" in facts["Skill"] and "some/model, which scores 20.0%" in facts["Evidence"]
 
 
-def test_page_one_says_how_much_data_was_used_and_that_seeds_share_a_start():
-    results = scenarios.detailed()
-    results.evidence.description = "41,000 of 2.1 million documents"
-    text = facts_of(results)["Evidence"]
-    assert "41,000 of 2.1 million documents" in text
-    assert "some/model" in text
-    assert "share that one start" in text
-
-
-def test_an_extra_arm_that_scores_better_is_named():
-    card = changed(CARD, extra_arms=[{"objective": "prefix"}])
-    results = judged(card, thorough(card, AHEAD | {"prefix": 0.8}))
-    assert "prefix (80.0%)" in facts_of(results)["Also tried"]
-    assert "the objective that scored better" in summarise(results).advice
-
-
-def test_every_output_carries_the_same_sentences(tmp_path, capsys, quick_reports):
+def test_every_output_carries_the_same_sentences_and_verbose_gives_the_rest(tmp_path, capsys, quick_reports):
     outputs = ["--junit", tmp_path / "j.xml", "--markdown", tmp_path / "s.md", "--out", tmp_path / "reports"]
-    assert command("run", imported_card(tmp_path), *outputs) == 0
-    summary = summarise(read_results(next((tmp_path / "reports/imported").iterdir())))
-    texts = [
-        capsys.readouterr().out,
+    assert command("run", imported_card(tmp_path), *outputs, "--verbose") == 0
+    results = read_results(next((tmp_path / "reports/imported").iterdir()))
+    summary = summarise(results)
+    for text in (
+        " ".join(capsys.readouterr().out.split()),
         (tmp_path / "s.md").read_text("utf-8").replace("\\", ""),
         ElementTree.parse(tmp_path / "j.xml").find("testsuite/system-out").text,
-        unescape((tmp_path / "reports/index.html").read_text("utf-8")),
-    ]
-    for text in texts:
-        for sentence in (summary.label, summary.advice, *summary.sentences):
-            assert sentence in text
+    ):
+        assert all(each in text for each in (summary.label, summary.advice, *summary.sentences, *results.caveats))
+    assert summary.advice in (tmp_path / "reports/index.html").read_text("utf-8")
 
 
 def test_the_csv_tells_a_diverged_seed_from_a_missing_one():
@@ -216,28 +182,17 @@ def test_the_csv_tells_a_diverged_seed_from_a_missing_one():
     assert exports.measurements_csv(results).splitlines()[1] == "candidate,0,accuracy,,NaN"
     results.evidence.kind = "imported"
     results.evidence.arms["candidate"].diverged = [0]
-    assert exports.measurements_csv(results).splitlines()[1:3] == [
-        "candidate,0,accuracy,,NaN",
-        "candidate,1,accuracy,,",
-    ]
+    assert [line.split(",")[-1] for line in exports.measurements_csv(results).splitlines()[1:3]] == ["NaN", ""]
 
 
 def test_the_wordiest_page_one_still_prints_on_one_page(tmp_path):
-    words = "WIDE words " * 80
-    others = [{"objective": "masked", "name": f"{'M' * 50} {number}"} for number in range(6)]
-    waivers = dict.fromkeys(("seeds", "match", "learned", "incentive"), words)
-    card = changed(CARD, title=words, decision__question=words, other_candidates=others, waive=waivers)
-    found = evidence(card, AHEAD | {arm["name"]: 0.6 for arm in others})
-    found.caveats = [f"Caveat {number}: {words}" for number in range(9)]
     Image.new("RGB", (40, 20)).save(tmp_path / "logo.png")
-    html = document.report_html(judged(card, found), Look("A team", tmp_path / "logo.png", paper="letter"))
+    results = wordiest()
+    html = document.report_html(results, Look("A team", tmp_path / "logo.png", paper="letter"))
     front = re.sub(r"</nav>.*</main>", "</nav></main>", html, flags=re.DOTALL)  # The rest takes seconds to print.
     first, second = (page.extract_text() for page in PdfReader(io.BytesIO(to_pdf(front))).pages)
-    assert "What could overturn this" in first
-    assert "lab: {tune: true}" in first
-    assert "How it was tested" in html
-    assert "Contents" in second
-    assert all(caveat.strip() in html for caveat in found.caveats)
+    assert "What could overturn this" in first and "lab: {tune: true}" in first and "Contents" in second
+    assert "How it was tested" in html and all(caveat.strip() in html for caveat in results.evidence.caveats)
 
 
 def test_the_html_needs_no_pango(monkeypatch):
@@ -246,17 +201,3 @@ def test_the_html_needs_no_pango(monkeypatch):
 
     monkeypatch.setattr(document, "page_count", no_pango)
     assert "Adopt UL2, provided that" in document.report_html(scenarios.conditional_pass(), Look())
-
-
-def test_a_continued_model_is_shown_beside_its_start():
-    assert "Before any further training, the model scores 20.0%." in summarise(scenarios.detailed()).text
-    assert "further training" not in summarise(scenarios.firm_pass()).text
-
-
-def test_page_one_says_which_skill_is_needed_and_what_a_recipe_adds():
-    card = changed(CARD, incentive_vector__recipe="reversal", required_conditional__predict="an author")
-    found = evidence(card, AHEAD)
-    found.arms["candidate"].description = "Predict the next token."
-    facts = facts_of(judged(card, found))
-    assert "(predict the next token, with every row also given backwards)" in facts["Compared"]
-    assert facts["Skill"].startswith("The team needs a model to predict an author from ")

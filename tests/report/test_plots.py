@@ -128,11 +128,43 @@ def test_a_learning_curve_from_logs_is_thinned_and_marks_the_step_that_decides()
     assert "the step that decides" in keyed(figure)
 
 
+def test_a_curve_of_losses_leaves_out_its_steep_start_and_shows_the_gain():
+    run = RunView.of(scenarios.sweep())
+    scores, gains, *_ = measure_plots.learning_plot(run).axes
+    assert drawn(run, scores, "rival")[0][0][0] == 400 and scores.get_ylim()[1] < 4
+    assert drawn(run, gains, "candidate")[0][-1] == (2000, round(run.results.comparison.gain, 6))
+
+
+def test_the_forest_plot_has_each_tasks_gain_and_then_the_average():
+    run = RunView.of(scenarios.suite())
+    scores, gains = gain_plots.suite_plot(run).axes
+    assert labels(scores.get_yticklabels()) == ["tags", "intents", "grammar", "suite (average)"]
+    assert [line[0][0] for line in drawn(run, gains, "candidate")[1::2]] == [0.12, 0.005, 0.002, 0.042333]
+    gains = gain_plots.slices_plot(run, "grammar").axes[1]
+    assert [line[0][0] for line in drawn(run, gains, "candidate")[1::2]] == [0.04, -0.036, 0.002]
+
+
+def test_the_speedup_plot_marks_where_the_rivals_final_score_is_reached():
+    run = RunView.of(scenarios.speedup())
+    (curves, ratio), found = measure_plots.speedup_plot(run).axes, run.results.speedup
+    assert curves.lines[-1].get_xydata().tolist() == [pytest.approx([2000 / 1.5, run.score("rival")], rel=0.01)]
+    assert drawn(run, ratio, "candidate")[1] == [(round(found.low, 6), 0), (round(found.high, 6), 0)]
+
+
+@pytest.mark.parametrize("scenario", [scenarios.suite, scenarios.speedup, scenarios.sweep])
+def test_each_kind_of_ablation_renders(scenario):
+    results = scenario()
+    for tuning in results.tuning.values():
+        tuning.tried[0].learning_rate = None
+    page = report_html(results, Look())
+    assert page.count("<figcaption>") == page.count("<svg") >= 3
+
+
 def test_a_bound_is_marked_beside_an_exact_loss(run):
     accuracy, likelihood = measure_plots.seeds_plot(run, ["accuracy", "likelihood"]).axes
     assert labels(accuracy.get_yticklabels())[:2] == ["UL2", "next-token"]
     assert labels(likelihood.get_yticklabels())[:2] == ["UL2 (upper bound)", "next-token"]
-    _, ours, theirs = measure_plots.learning_plot(run).axes
+    _, _, ours, theirs = measure_plots.learning_plot(run).axes
     assert ("bound" in ours.get_ylabel(), "bound" in theirs.get_ylabel()) == (True, False)
 
 
@@ -162,7 +194,7 @@ def test_the_report_holds_every_plot_and_a_name_stays_text_in_each():
 def test_a_plain_run_has_no_empty_plots():
     card = changed(CARD, shortcut_control=None, waive={"shortcut_control": "None fits."})
     run = RunView.of(scenarios.judged(card, scenarios.evidence(card, AHEAD)))
-    assert {name for name, plot in figures(run.results, run.card).items() if plot} == {"stop_rule", "seeds"}
+    assert {name for name, plot in figures(run).items() if plot} == {"stop_rule", "seeds"}
 
 
 def test_what_the_lab_stores_can_be_plotted(tmp_path):
@@ -170,5 +202,5 @@ def test_what_the_lab_stores_can_be_plotted(tmp_path):
     small = {"lab__updates": 8, "lab__model": {"layers": 1, "width": 16}, "lab__tune": {"learning_rate": [1e-3, 3e-3]}}
     card = text_card(tmp_path, incentive_vector=mixture, probes=["calibration"], **small)
     run = RunView.of(Results.model_validate(audit.execute(card, jobs=1).to_dict()))
-    plotted = {name for name, plot in figures(run.results, run.card).items() if plot}
+    plotted = {name for name, plot in figures(run).items() if plot}
     assert plotted >= {"gradients", "reliability", "arms", "learning", "visibility", "tuning", "layers", "labels"}

@@ -47,11 +47,11 @@ def test_page_one_of_the_stored_format_1_run_stands_alone(rendered):
         "58,900 parameters",
         "synthetic data",
         "matched_rival: {readout: rescore}",
-        "Passed The checks for leaks of the answer",
+        "Passed Leaks of the answer",
     ):
         assert words in text[0]
     assert "Contents" in text[1] and "Cost pass" in text[1]
-    assert all(caveat in text[1] for caveat in results["caveats"])
+    assert all(caveat in text[1] + text[2] for caveat in results["caveats"])
     assert all(f"page {n} of {len(text)}" in page and STORED_RUN.name in page for n, page in enumerate(text, 1))
 
 
@@ -155,7 +155,7 @@ def test_the_pdf_step_reads_no_file(tmp_path):
 
 
 def test_a_missing_figure_is_an_error(monkeypatch):
-    monkeypatch.setattr(document, "figures", lambda results, card: {"gradients": {}})
+    monkeypatch.setattr(document, "figures", lambda run: {"gradients": {}})
     with pytest.raises(UndefinedError):
         document.report_html(read_results(STORED_RUN), Look())
 

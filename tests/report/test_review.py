@@ -54,7 +54,7 @@ def test_a_firm_fail_that_people_followed_is_no_alarm(tmp_path):
         (scenarios.firm_pass, "defer", "The team has yet to decide."),
         (scenarios.firm_fail, "candidate", "Decided against the verdict: Our reason."),
         (scenarios.conditional_pass, "candidate", "Could still change the result: learning rates and model size."),
-        (scenarios.invalid, "rival", "The experiment is faulty"),
+        (scenarios.invalid, "rival", "differ in updates"),
         (scenarios.shows_nothing, "rival", "The experiment shows nothing"),
     ],
 )

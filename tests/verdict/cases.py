@@ -4,6 +4,7 @@ import numpy as np
 from helpers import changed
 
 from audit.card.schema import Card
+from audit.evidence.averages import with_averages
 from audit.evidence.declared import declared_arms
 from audit.evidence.schema import (
     Evidence,
@@ -16,8 +17,9 @@ from audit.evidence.schema import (
     Trial,
     Tuning,
 )
+from audit.report.wording import put_into_words
 from audit.verdict.conclusion import results_of
-from audit.verdict.results import Provenance
+from audit.verdict.results import Provenance, Results
 
 CARD = {
     "id": "case",
@@ -91,8 +93,16 @@ def lab(means=None, under_control=None, lower_rungs=None, **card_changes):
 
 
 def judged(card, evidence):
-    provenance = Provenance(created="2030-01-01T00:00:00", data={}, versions={}, platform="", seconds=0)
-    return results_of(card, evidence, card.model_dump(mode="json", by_alias=True), "", provenance)
+    """The results as they would be read back from results.json."""
+    provenance = Provenance(created="2030-01-01T00:00:00", versions={}, platform="a test")
+    values = card.model_dump(mode="json", by_alias=True)
+    results = results_of(card, with_averages(card, evidence), values, "", provenance)
+    put_into_words(results)
+    return Results.model_validate_json(results.to_json())
+
+
+def remarks(results):
+    return {each.cause: each for each in results.remarks}
 
 
 def challenge(results, name):

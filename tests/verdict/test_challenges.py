@@ -1,10 +1,9 @@
 import math
 
 import pytest
-from verdict.cases import challenge, doubts, gate, judged, lab, learning, scores, tuning, unchanging
+from verdict.cases import challenge, doubts, gate, judged, lab, learning, remarks, scores, tuning, unchanging
 
 from audit.evidence.schema import MatchRow, MeasureInfo, Trial, Tuning
-from audit.report.summary import summarise
 from audit.verdict.challenges.tuning import headroom
 from benchmarks.calibration import tuning_rates
 
@@ -29,7 +28,8 @@ def test_an_unsettled_verdict_is_never_firm():
 @pytest.mark.parametrize("family", ["leakage", "learned", "incentive", "seeds", "match", "cost"])
 def test_any_waiver_makes_a_verdict_conditional(family):
     results = judged(*lab(waive={family: "No time"}))
-    assert (results.verdict, results.strength) == ("PASS", "conditional") and "No time." in results.condition
+    assert (results.verdict, results.strength) == ("PASS", "conditional")
+    assert results.doubts[0].status == "waived" and results.doubts[0].reason in results.caveats
 
 
 def test_the_worst_challenge_comes_first_and_gives_the_condition():
@@ -51,27 +51,29 @@ def test_arms_with_one_label_are_recommended_by_their_role():
 # Tuning
 
 
-@pytest.mark.parametrize(("means", "loser"), [({}, "causal"), (LOSING, "masked")])
+@pytest.mark.parametrize(("means", "loser"), [({}, "rival"), (LOSING, "candidate")])
 def test_a_shared_rate_is_untested_for_a_pass_and_a_fail(means, loser):
     card, evidence = lab(means)
     evidence.tuning = {}
     results = judged(card, evidence)
     assert doubts(results) == {"tuning": "untested"} and results.strength == "conditional"
-    assert results.condition.startswith("No learning rate was tuned") and f"held {loser} back" in results.condition
-    assert any(caveat.startswith("No learning rate was tuned") for caveat in results.caveats)
+    assert (results.doubts[0].cause, results.doubts[0].arms) == ("not_tuned", [loser])
+    assert results.condition in results.caveats
 
 
 def test_one_untuned_arm_is_named():
     card, evidence = lab()
     del evidence.tuning["rival"]
-    assert "learning rate of causal was fixed" in judged(card, evidence).condition
+    [doubt] = judged(card, evidence).doubts
+    assert (doubt.cause, doubt.arms) == ("rate_fixed", ["rival"])
 
 
 def test_a_search_that_ends_at_its_edge_overturns():
     card, evidence = lab()
     evidence.tuning["rival"] = tuning(best=2, at_edge=True)
     found = challenge(judged(card, evidence), "tuning")
-    assert found.status == "overturns" and "highest" in found.reason and "[0.01, 0.03, 0.09]" in found.remedy
+    assert (found.status, found.cause) == ("overturns", "best_rate_is_highest")
+    assert found.remedy == "lab: {tune: {learning_rate: [0.01, 0.03, 0.09]}}"
 
 
 def test_a_search_in_which_every_trial_diverged_tested_nothing():
@@ -112,10 +114,16 @@ def test_headroom_is_the_top_of_the_parabola_through_the_best_trials(sign):
     assert headroom(Tuning(chosen=2e-3, tried=trials), sign, noise=0) <= abs(trials[0].value)
 
 
+@pytest.mark.slow
 def test_tuning_through_the_real_search_rarely_passes_a_gain_that_is_not_there():
     rates = tuning_rates(cost_of_3x=0.02, same_best_rate=False, audits=300)
     assert rates["false at the chosen rates"] <= 0.035 and rates["at a shared rate"] > 0.2
     assert rates["and tuning holds"] < rates["false at the best rates"] < 0.1
+
+
+def test_headroom_reads_a_chosen_rate_between_two_trials():
+    trials = [Trial(learning_rate=rate, value=value) for rate, value in ((1e-3, 0.5), (4e-3, 0.7), (16e-3, 0.7))]
+    assert headroom(Tuning(chosen=2e-3, tried=trials), 1, noise=0) == pytest.approx(0.1)
 
 
 # Readout
@@ -171,7 +179,7 @@ def test_prompts_worded_unlike_the_captions_make_a_pass_conditional():
     evidence.unfamiliar_prompts = {"score": "seven"}
     results = judged(card, evidence)
     assert (results.verdict, results.strength) == ("PASS", "conditional")
-    assert "“seven” are worded unlike the captions" in results.condition
+    assert results.doubts[0].cause == "unfamiliar_prompts"
 
 
 def test_an_invalid_run_does_not_claim_that_the_readout_held():
@@ -219,8 +227,7 @@ def test_a_control_that_any_two_models_pass_is_flagged(why):
             info.learning_under_control[control] = learning(loss=3.0)
     results = judged(card, evidence)
     assert (results.verdict, doubts(results)) == ("PASS", {"control": "untested"})
-    assert "holds by construction" in gate(results, f"shortcut_control:{control}").reason
-    assert any("holds by construction" in caveat for caveat in results.caveats)
+    assert gate(results, f"shortcut_control:{control}").cause == challenge(results, "control").cause == "empty_control"
 
 
 def test_one_real_control_is_enough():
@@ -236,7 +243,8 @@ def test_a_lead_that_goes_because_training_under_the_control_failed_is_invalid(s
     assert judged(card, evidence).verdict == "PASS"
     evidence.arms["candidate"].learning_under_control["no_cue"] = stalled
     results = judged(card, evidence)
-    assert results.verdict == "INVALID" and "under the control no_cue, masked" in gate(results, "learned").reason
+    assert results.verdict == "INVALID"
+    assert [(part.arms, part.control) for part in gate(results, "learned").parts] == [(["candidate"], "no_cue")]
 
 
 # Floor
@@ -247,7 +255,7 @@ def test_a_baseline_that_beats_both_arms_overturns(means):
     card, evidence = lab(means)
     evidence.measures["score"].floors["bag of words"] = 0.9
     results = judged(card, evidence)
-    assert doubts(results) == {"floor": "overturns"} and "“bag of words” scores 90.0%" in results.condition
+    assert doubts(results) == {"floor": "overturns"} and results.doubts[0].names == ["bag of words"]
 
 
 def test_a_pass_over_a_rival_that_barely_learned_is_conditional():
@@ -271,7 +279,7 @@ def test_an_experiment_in_which_neither_arm_beats_its_floors_shows_nothing(score
     )
     results = judged(card, evidence)
     assert (results.verdict, results.shows_nothing, results.seeds_needed) == ("INCONCLUSIVE", True, None)
-    assert "shows nothing" in results.caveats[0] and "too small to tell" in results.caveats[0]
+    assert challenge(results, "floor").cause == "shows_nothing" and results.advice.change == {"lab": {"updates": 400}}
 
 
 def test_a_lead_over_a_rival_below_chance_is_no_pass():
@@ -303,8 +311,7 @@ def unused(kind="own_data", candidate=0.5, rival_without=0.6, coverage=None, riv
 def test_a_fail_of_a_candidate_that_has_not_learned_its_mechanism_is_too_small_to_tell(changes, too_small):
     results = unused(**changes)
     assert (results.verdict, results.too_small_to_tell) == ("FAIL", too_small)
-    assert ("too small to tell" in summarise(results).text) == too_small
-    assert (results.next_step == "Train longer or larger models.") == too_small
+    assert (results.advice is not None and results.advice.names == ["floor"]) == too_small
     assert (doubts(results).get("floor") == "overturns") == too_small
 
 
@@ -312,7 +319,7 @@ def test_a_fail_of_a_candidate_that_barely_learned_is_too_small_to_tell():
     card, evidence = lab(LOSING)
     evidence.arms["candidate"].learning = learning(loss=2.9)
     results = judged(card, evidence)
-    assert (results.verdict, results.strength) == ("FAIL", "conditional") and "too small to tell" in results.condition
+    assert (results.verdict, results.strength) == ("FAIL", "conditional") and results.too_small_to_tell
 
 
 # A pretrained start
@@ -337,7 +344,7 @@ def continued(start, means=None, **card_changes):
 def test_the_untouched_model_in_its_better_reading_is_the_floor(start, verdict, found):
     results = judged(*continued(start))
     assert (results.verdict, doubts(results)) == (verdict, found)
-    assert "the starting model" in challenge(results, "floor").reason
+    assert challenge(results, "floor").bar in (None, max(start.values()))
 
 
 @pytest.mark.parametrize(("after", "status"), [(0.69, "pass"), (0.65, "inconclusive"), (0.5, "fail")])
@@ -374,10 +381,17 @@ def test_a_guardrail_against_a_start_that_was_not_measured_never_passes():
 def test_an_extra_arm_that_clearly_beats_the_recommended_one_overturns(means, status):
     results = judged(*lab(means, extra_arms=[{"objective": "span"}]))
     assert challenge(results, "other_arms").status == status
-    assert ("span scores" in summarise(results).text) == (status == "overturns")
-    assert any("span scores" in caveat for caveat in results.caveats) == (status == "overturns")
+    assert (challenge(results, "other_arms").reason in results.caveats) == (status == "overturns")
 
 
 def test_a_control_does_not_explain_a_lead_that_is_not_there():
     results = judged(*lab({"candidate": 0.5}, under_control={"candidate": 0.45}))
-    assert "no clear lead to begin with" in gate(results, "shortcut_control:no_cue").reason
+    assert gate(results, "shortcut_control:no_cue").cause == "lead_only_under_control"
+
+
+def test_a_second_doubt_of_one_challenge_is_not_lost():
+    card, evidence = lab()
+    evidence.measures["score"].floors["bag of words"] = 0.9
+    evidence.arms["rival"].learning = learning(loss=2.9)
+    results = judged(card, evidence)
+    assert challenge(results, "floor").cause == "baseline_wins" and "barely_learned" in remarks(results)

@@ -6,13 +6,11 @@ from helpers import IMPORTED, RUNS, changed, executed, gate, imported_card
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from verdict.cases import judged, lab, remarks
 
 from audit.card.schema import Card
 from audit.evidence.declared import declared_arms
-from audit.evidence.runs.measures import UNSEEN
-from audit.evidence.schema import Evidence, Learning, MeasureInfo, Measurement
-from audit.verdict.case import Case
-from audit.verdict.caveats import caveats_of
+from audit.evidence.schema import Evidence, Leakage, Learning, MeasureInfo, Measurement, SourceFault
 from audit.verdict.comparison import compare
 from audit.verdict.intervals import collapse_bound, seeds_to_settle
 from audit.verdict.judge import judge
@@ -37,7 +35,7 @@ def evidence_of(ours, theirs, paired=False, **info):
         arms=declared_arms(CARD),
         measures=measures,
         measurements=rows,
-        leakage=UNSEEN,
+        leakage=Leakage(status="unchecked", reason="Not seen."),
     )
 
 
@@ -52,10 +50,9 @@ def test_intervals_are_students_and_welchs(paired):
     assert (found.low, found.high) == pytest.approx(tuple(test.confidence_interval()))
 
 
-def test_a_lowered_confidence_is_a_caveat(tmp_path):
-    assert "confidence" not in " ".join(executed(imported_card(tmp_path))["caveats"])
-    lowered = executed(imported_card(tmp_path, stop_rule__confidence=0.6))
-    assert "only 60% confidence" in " ".join(lowered["caveats"]) and "up to 20% of" in " ".join(lowered["caveats"])
+def test_a_lowered_confidence_is_a_caveat():
+    assert "low_confidence" not in remarks(judged(*lab()))
+    assert remarks(judged(*lab(stop_rule__confidence=0.6)))["low_confidence"].bar == pytest.approx(20)
 
 
 @pytest.mark.parametrize(("level", "idle"), [(0.01, True), (0.5, False), (-3.0, False)])
@@ -63,7 +60,9 @@ def test_a_guardrail_that_no_candidate_could_fail_is_a_caveat(tmp_path, level, i
     runs = {(arm, "f1", ""): [level + n / 1000 for n in range(5)] for arm in ("candidate", "rival")}
     rail = {"stop_rule__guardrails": [{"measure": "f1", "max_loss": 0.05}], "measures__f1": {"better": "higher"}}
     results = executed(imported_card(tmp_path, runs, **rail))
-    assert results["verdict"] == "PASS" and ("no skill there" in " ".join(results["caveats"])) == idle
+    assert (
+        results["verdict"] == "PASS" and any(each["cause"] == "idle_guardrail" for each in results["remarks"]) == idle
+    )
 
 
 def test_items_widen_an_interval_that_seeds_alone_would_pass():
@@ -148,7 +147,36 @@ def test_a_waiver_is_a_caveat_that_says_what_it_hid(tmp_path):
         )
     )
     assert results["verdict"] == "PASS"
-    assert "The shortcut_control gate is waived, and would have failed: No time." in results["caveats"]
+    waived = gate(results, "shortcut_control")
+    assert (waived["cause"], waived["parts"][0]["cause"]) == ("waived_failure", "shortcut")
+    assert waived["reason"] in results["caveats"]
+
+
+@pytest.mark.parametrize(("arm", "verdict"), [("rival", "INVALID"), ("span", "PASS")])
+@pytest.mark.parametrize("name", ["match", "learned"])
+def test_a_fault_that_the_source_reports_fails_its_gate(name, arm, verdict):
+    card, evidence = lab({"span": 0.5}, extra_arms=[{"objective": "span"}])
+    evidence.faults = [SourceFault(gate=name, arm=arm, reason="It crashed.")]
+    assert judged(card, evidence).verdict == verdict
+
+
+def test_a_rival_that_diverged_hands_the_candidate_nothing():
+    card, evidence = lab()
+    evidence.arms["rival"].diverged = [3]
+    assert judged(card, evidence).verdict == "INVALID"
+
+
+def test_a_doubt_about_leakage_leaves_the_verdict_open():
+    card, evidence = lab()
+    evidence.leakage = Leakage(status="inconclusive", reason="Near copies cannot be kept apart.")
+    assert judged(card, evidence).verdict == "INCONCLUSIVE"
+
+
+@pytest.mark.parametrize(("kind", "status"), [("trainer", "fail"), ("imported", "inconclusive")])
+def test_only_a_trainer_without_flops_is_judged_by_its_wall_time(kind, status):
+    card, evidence = lab(stop_rule__max_cost_ratio=1.5)
+    evidence.kind, evidence.arms["candidate"].training_seconds, evidence.arms["rival"].training_seconds = kind, 20, 10
+    assert judge(card, evidence).found["cost"].status == status
 
 
 def test_the_verdict_stands_over_the_thresholds_that_it_names(tmp_path):
@@ -181,7 +209,7 @@ def test_learning_the_template_is_not_learning():
         "probe": "forward_completion",
         "items": 36,
     }
-    assert "did not clearly beat" in shortfall(Learning(**template, recall=4 / 36, untrained_recall=0, floor=1 / 12))
+    assert shortfall(Learning(**template, recall=4 / 36, untrained_recall=0, floor=1 / 12)) == "no_recall"
     assert shortfall(Learning(**template, recall=1, untrained_recall=0, floor=1 / 12)) is None
 
 
@@ -191,8 +219,7 @@ def test_a_lead_that_adaptation_erases_is_said_to_be_so():
         evidence.arms[arm].details["accuracy"] = {
             "label_curve": [{"labels": 10, "values": early}, {"labels": 100, "values": [0.9] * 3}]
         }
-    caveats = caveats_of(Case(CARD, evidence, [judge(CARD, evidence)]))
-    assert any(text.startswith("Adaptation erases the lead") for text, _ in caveats)
+    assert remarks(judged(CARD, evidence))["adaptation_erases_lead"].value == 100
 
 
 SCORES = st.lists(st.integers(0, 100).map(lambda n: n / 100), min_size=4, max_size=4)

@@ -3,7 +3,7 @@ import json
 import pytest
 from helpers import RUNS, command, results_of, run_imported
 from scipy import stats
-from verdict.cases import challenge, doubts, judged, lab
+from verdict.cases import challenge, doubts, gate, judged, lab, remarks
 
 from audit.evidence.schema import Leakage
 from benchmarks.calibration import MIN_GAIN, ranking_rates
@@ -20,12 +20,12 @@ def test_the_best_candidate_is_recommended_wherever_the_card_lists_it():
     assert order(results) == [("ul2", "PASS"), ("candidate", "PASS"), ("prefix", "FAIL")]
     assert (results.verdict, results.recommended, results.strength) == ("PASS", "ul2", "firm")
     assert results.comparison.gain == pytest.approx(0.3) and results.ranking.told_apart
-    assert "gain of ul2" in next(gate.reason for gate in results.gates if gate.id == "stop_rule")
+    assert gate(results, "stop_rule").arms == ["ul2"]
 
 
 def test_two_that_cannot_be_told_apart_are_said_to_be_so():
     results = judged(*lab({"ul2": 0.801, "prefix": 0.5}, other_candidates=OTHERS))
-    assert not results.ranking.told_apart and "cannot be told apart" in " ".join(results.caveats)
+    assert not results.ranking.told_apart and "two_pass" in remarks(results)
 
 
 def test_intervals_allow_for_the_number_of_candidates():
@@ -38,7 +38,7 @@ def test_intervals_allow_for_the_number_of_candidates():
 def test_a_higher_score_that_rests_on_a_shortcut_does_not_win():
     results = judged(*lab({"ul2": 0.9, "prefix": 0.5}, {"ul2": 0.6}, other_candidates=OTHERS))
     assert order(results)[:2] == [("candidate", "PASS"), ("ul2", "FAIL")] and results.recommended == "masked"
-    assert "The score of ul2 is higher, but it is ruled out." in " ".join(results.caveats)
+    assert remarks(results)["higher_but_ruled_out"].arms == ["ul2"]
 
 
 @pytest.mark.parametrize("fault", ["leaks", "diverges"])
@@ -65,7 +65,7 @@ def test_a_fail_rests_on_the_fair_treatment_of_every_candidate():
     del evidence.tuning["ul2"]
     results = judged(card, evidence)
     assert doubts(results) == {"scale": "overturns", "tuning": "untested"}
-    assert "prefix" in challenge(results, "scale").reason and "ul2" in challenge(results, "tuning").reason
+    assert (challenge(results, "scale").arms, challenge(results, "tuning").arms) == (["prefix"], ["ul2"])
 
 
 @pytest.mark.parametrize(

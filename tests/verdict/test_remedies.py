@@ -22,6 +22,8 @@ def with_line(card, remedy):
     [(section, value)] = yaml.safe_load(remedy).items()
     if section == "declared":
         return changed(card, incentive_vector__declared=value, matched_rival__declared=value)
+    if section == "measures":
+        return changed(card, measures={name: card["measures"][name] | more for name, more in value.items()})
     return card | {section: card.get(section, {}) | value if isinstance(value, dict) else value}
 
 
@@ -42,7 +44,7 @@ def test_every_line_offered_for_the_lab_loads(tmp_path, card, tuned):
 
 def test_each_line_offered_for_imported_runs_settles_its_challenge(tmp_path):
     offered = [each for each in executed(imported_card(tmp_path))["challenges"] if each["remedy"]]
-    assert {each["id"] for each in offered} == {"match", "tuning", "scale"}
+    assert {each["id"] for each in offered} == {"match", "readout", "tuning", "scale"}
     for before in offered:
         after = executed(write_card(tmp_path, with_line(IMPORTED, before["remedy"])))["challenges"]
         assert next(each["status"] for each in after if each["id"] == before["id"]) == "declared"

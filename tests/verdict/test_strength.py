@@ -6,14 +6,16 @@ import shutil
 
 import pytest
 import yaml
-from helpers import ROOT, RUNS, STORED_RUN, command, executed, gate, imported_card, results_of
-from verdict.cases import doubts, judged, lab
+from helpers import ROOT, RUNS, STORED_RUN, command, executed, gate, imported_card, results_of, run_imported
+from verdict.cases import challenge, doubts, judged, lab
 
 from audit.archive.results import read_results
 
 pytestmark = pytest.mark.usefixtures("quick_reports")
-DECLARED = {"corpus": "A", "budget": "1B tokens", "tuning": "Five rates each", "final_size": True, "by": "Infra"}
-VOUCHED = {"incentive_vector__declared": DECLARED, "matched_rival__declared": DECLARED}
+DECLARED = {"corpus": "A", "budget": "1B tokens", "tuning_trials": 5, "final_size": True, "by": "Infra"}
+ARMS = ("incentive_vector__declared", "matched_rival__declared")
+VOUCHED = dict.fromkeys(ARMS, DECLARED) | {"measures__accuracy__same_targets": True}
+UNSEEN = ("match", "readout", "tuning", "scale")
 
 
 def test_results_json_holds_the_added_keys():
@@ -33,23 +35,69 @@ def test_imported_runs_are_firm_only_on_somebodys_word(tmp_path):
 
     assert statuses()[:2] == (
         "conditional",
-        dict.fromkeys(["match", "tuning", "scale"], "untested") | {"control": "holds"},
+        dict.fromkeys(UNSEEN, "untested") | {"control": "holds"},
     )
     strength, found, results = statuses(**VOUCHED)
-    assert (strength, found) == ("firm", dict.fromkeys(["match", "tuning", "scale"], "declared") | {"control": "holds"})
-    assert all("On the word of Infra" in each["reason"] for each in results["challenges"][:3])
+    assert (strength, found) == ("firm", dict.fromkeys(UNSEEN, "declared") | {"control": "holds"})
+    assert all("On the word of Infra" in each["reason"] for each in results["challenges"][:4])
 
 
 @pytest.mark.parametrize(
-    ("statement", "status"),
+    ("ours", "theirs", "cause"),
     [
-        *((text, "untested") for text in ("None.", "It wasn't tuned", "one shared rate", "The same LR", "HF defaults")),
-        *((text, "declared") for text in ("A shared grid of 5 rates", "The same learning-rate sweep for each")),
+        ({"tuning": "A grid of five rates"}, {"tuning": "A grid of five rates"}, "tuning_unseen"),
+        ({"tuning_trials": 2}, {"tuning_trials": 2}, "tuning_unseen"),
+        ({"tuning_trials": 3}, {}, "tuning_unseen"),
+        ({"tuning_trials": 8}, {"tuning_trials": 3}, "rival_tuned_less"),
+        ({"tuning_trials": 3, "tuning": "not yet"}, {"tuning_trials": 8}, "trials_declared"),
     ],
 )
-def test_a_statement_that_denies_tuning_does_not_declare_it(tmp_path, statement, status):
-    results = executed(imported_card(tmp_path, **dict.fromkeys(VOUCHED, DECLARED | {"tuning": statement})))
-    assert next(each["status"] for each in results["challenges"] if each["id"] == "tuning") == status
+def test_only_a_count_of_trials_declares_tuning(ours, theirs, cause):
+    card, evidence = lab(**dict(zip(ARMS, (ours, theirs), strict=True)))
+    evidence.kind, evidence.tuning = "checkpoints", {}
+    found = challenge(judged(card, evidence), "tuning")
+    assert (found.cause, found.status) == (cause, "declared" if cause == "trials_declared" else "untested")
+
+
+@pytest.mark.parametrize("kind", ["imported", "trainer"])
+@pytest.mark.parametrize(
+    ("targets", "changes", "outcome"),
+    [
+        (None, {}, ("PASS", "conditional")),
+        (None, {"incentive_vector": {"objective": "causal", "settings": {"weight": 1}}}, ("PASS", "conditional")),
+        (None, {"incentive_vector": {"objective": "causal", "name": "other data"}}, ("PASS", "firm")),
+        (None, {"measures__score__same_targets": True}, ("PASS", "firm")),
+        ("same", {}, ("PASS", "firm")),
+        ("own", {}, ("INCONCLUSIVE", "conditional")),
+        ("own", {"stop_rule__min_gain": 0.5}, ("INCONCLUSIVE", "conditional")),
+        ("own", {"measures__score__same_targets": True}, ("PASS", "firm")),
+    ],
+)
+def test_a_measure_of_the_teams_own_is_firm_only_on_the_same_targets(kind, targets, changes, outcome):
+    card, evidence = lab(**changes)
+    evidence.kind, evidence.measures["score"].targets = kind, targets
+    results = judged(card, evidence)
+    assert (results.verdict, results.strength) == outcome
+
+
+def test_a_second_try_is_conditional_and_the_gate_and_the_review_say_why(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("audit.workflows.review.to_pdf", lambda page: b"%PDF")
+    first, second = (run_imported(tmp_path, **VOUCHED, stop_rule__min_gain=least).to_dict() for least in (0.5, 0.1))
+    assert (first["verdict"], first["strength"]) == ("FAIL", "firm")
+    assert (second["verdict"], second["strength"]) == ("PASS", "conditional")
+    found, out = second["challenges"][0], ["--out", tmp_path / "reports"]
+    assert (found["id"], found["status"], found["reason"]) == ("history", "overturns", second["condition"])
+    command("decide", "imported", *out, "--choice", "masked", "--by", "The board", "--why", "As discussed.")
+    for arguments in (["gate"], ["review", "--to", tmp_path]):
+        capsys.readouterr()
+        assert command(*arguments, *out) == 0 and found["reason"] in capsys.readouterr().out
+    assert command("gate", *out, "--require-firm") == 1
+
+
+def test_the_same_card_run_again_is_no_second_try(tmp_path):
+    first, second = (run_imported(tmp_path, **VOUCHED).to_dict() for _ in range(2))
+    assert "history" not in [each["id"] for each in first["challenges"]] and second["strength"] == "firm"
+    assert {each["id"]: each["status"] for each in second["challenges"]}["history"] == "holds"
 
 
 @pytest.mark.parametrize(
@@ -65,27 +113,6 @@ def test_require_firm_exits_3_for_a_conditional_pass_and_changes_nothing_else(tm
     assert command("gate", "--out", out, "--require-firm") == (0 if changes == VOUCHED else 1)
 
 
-@pytest.mark.parametrize(("kind", "words"), [("own_data", "fresh seeds"), ("imported", "independent training runs")])
-def test_the_hint_fits_the_source(kind, words):
-    card, evidence = lab({"candidate": 0.654})
-    evidence.kind = kind
-    results = judged(card, evidence)
-    assert results.next_step.startswith(f"About {results.seeds_needed} {words}")
-
-
-def test_the_terminal_offers_no_fresh_seeds_for_imported_runs(tmp_path, capsys):
-    assert command("run", imported_card(tmp_path, stop_rule__min_gain=0.19), "--out", tmp_path / "reports") == 3
-    printed = capsys.readouterr().out
-    assert "independent training runs" in printed and "fresh" not in printed.replace(str(tmp_path), "")
-
-
-def test_more_runs_are_not_offered_where_the_items_are_too_few():
-    card, evidence = lab({"candidate": 0.66})
-    evidence.errors = {(arm, "score", None): 0.02 for arm in evidence.arms}
-    results = judged(card, evidence)
-    assert results.seeds_needed is None and "more test items" in results.next_step
-
-
 @pytest.mark.parametrize(("unit", "top"), [("accuracy, 0 to 1", 1), (None, 1), (None, 100)])
 def test_no_interval_reaches_past_what_its_measure_allows(tmp_path, unit, top):
     runs = {("candidate", "accuracy", ""): [1, 1, 1, 1, 0.8], ("rival", "accuracy", ""): [0.03, 0.02, 0.02, 0.02, 0.02]}
@@ -93,13 +120,12 @@ def test_no_interval_reaches_past_what_its_measure_allows(tmp_path, unit, top):
     measures = {"accuracy": {"better": "higher", "unit": unit}}
     results = executed(imported_card(tmp_path, runs, measures=measures, stop_rule__min_gain=0.9 * top))
     assert results["comparison"]["high"] == top < results["comparison"]["unclipped"][1]
-    assert re.search(r"to \+1(00\.0|\.000)\)", gate(results, "stop_rule")["reason"])
     assert all((standing["high"] or 0) <= top for standing in results["standings"])
 
 
 def test_imported_zeros_show_nothing(tmp_path):
     results = executed(imported_card(tmp_path, dict.fromkeys(RUNS, [0] * 5)))
-    assert results["verdict"] == "INCONCLUSIVE" and "shows nothing" in results["caveats"][0]
+    assert results["verdict"] == "INCONCLUSIVE" and results["shows_nothing"]
 
 
 def test_a_stored_run_gains_a_strength_and_keeps_its_verdict_and_files(tmp_path):
@@ -108,9 +134,12 @@ def test_a_stored_run_gains_a_strength_and_keeps_its_verdict_and_files(tmp_path)
     results = read_results(run)
     assert (results.verdict, results.recommended, results.strength) == ("PASS", "masked", "conditional")
     assert doubts(results) == {"readout": "overturns"} | dict.fromkeys(["tuning", "control", "scale"], "untested")
-    assert any(each.reason.startswith("No learning rate was tuned") for each in results.challenges)
+    assert all(each.reason for each in results.challenges)
     assert (results.tuning, results.ladder) == ({}, None)
-    assert [each.model_dump() for each in results.gates] == stored["gates"] and results.caveats == stored["caveats"]
+    assert [{key: getattr(each, key) for key in ("id", "status", "reason")} for each in results.gates] == stored[
+        "gates"
+    ]
+    assert results.caveats == stored["caveats"]
     assert {path: path.read_bytes() for path in run.iterdir()} == files
 
 
@@ -123,7 +152,7 @@ def test_a_stored_fail_that_showed_nothing_stays_a_fail_and_says_so(tmp_path):
     stored["verdict"], gate(stored, "stop_rule")["status"] = "FAIL", "fail"
     (run / "results.json").write_text(json.dumps(stored))
     results = read_results(run)
-    assert (results.verdict, results.strength) == ("FAIL", "conditional") and "shows nothing" in results.condition
+    assert (results.verdict, results.strength) == ("FAIL", "conditional") and results.doubts[0].cause == "shows_nothing"
 
 
 def test_the_manuals_declaration_gives_a_firm_verdict(tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean, median_low
 
-from audit.card.schema import PAIR, RIVAL, Card
+from audit.card.schema import RIVAL, Card
 from audit.evidence.declared import declared_arms
 from audit.evidence.runs import facts
 from audit.evidence.runs.caveats import chosen_by_result, later_steps, other_steps, runs_without_value, unnamed_arms
@@ -43,7 +43,6 @@ def evidence_of_runs(card: Card, runs: Mapping[str, Sequence[Run]], origin: str)
     for arm, info in evidence.arms.items():
         _describe_arm(card, info, top[arm])
     evidence.caveats += [*later_steps(card, evidence), *unnamed_arms(card, evidence), *chosen_by_result(card)]
-    evidence.diverged = [f"{arm} seed {seed}" for arm in PAIR for seed in evidence.arms[arm].diverged]
     for candidate in card.candidates:
         match = match_runs(card, candidate, _decisive(card, top))
         evidence.match_of(candidate).extend(match.rows)

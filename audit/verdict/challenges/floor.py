@@ -1,152 +1,114 @@
 """Was the contest one between models that had learned something worth having?"""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
 from audit.card.schema import RIVAL
 from audit.support import limits
 from audit.verdict.case import Case
-from audit.verdict.comparison import Comparison, compare_with_control, mean_of
-from audit.verdict.controls import quoted
-from audit.verdict.floors import beats_untrained, why_nothing
+from audit.verdict.comparison import Comparison, compare_with_control, known, mean_of
+from audit.verdict.findings import Finding
+from audit.verdict.floors import beats_untrained
 from audit.verdict.learning import BARELY, loss_share, shortfall
-from audit.verdict.results import Challenge
 
 NEGLIGIBLE = 0.02
 """A change in a score is negligible below this share of all that training gained."""
 NEAR_PERFECT = 0.05
 """A score within this share of its range from the best possible one shows that the models are large enough."""
+_overturns = partial(Finding, "floor", "overturns")
 
 
-def challenge(case: Case) -> Challenge | None:
+def findings(case: Case) -> Iterator[Finding]:
+    best, sign, floors = case.best_score(), case.measure.sign, case.measure.baselines | _without_learning(case)
     if case.judgement.shows_nothing:
-        reason: str | None = why_nothing(case.card, case.evidence, case.arm)
-    elif finding := too_small_to_tell(case):
-        reason = f"The experiment is too small to tell whether {case.name(case.arm)} helps. {finding}"
-    elif case.measure.side_effect:  # No arm is expected to beat a model that has learned nothing.
-        reason = _barely_learned(case)
-    else:
-        reason = _better_baseline(case) or _barely_learned(case) or _no_better_than_start(case)
-    if reason:
-        return Challenge(id="floor", status="overturns", reason=reason, remedy=_longer_training(case))
-    if case.measure.side_effect:
-        worse = min(case.pair, key=lambda arm: case.measure.sign * (case.score(arm) or 0))
-        reason = f"Training does have this side effect: {case.name(worse)} scores {case.score_text(worse)}."
-        return Challenge(id="floor", status="holds", reason=reason)
-    best, floors = best_score(case), _floors(case)
-    if best is None or not floors:
-        return None
-    name = max(floors, key=lambda name: case.measure.sign * floors[name])
-    reason = (
-        f"The better side scores {case.units.score(best)}, "
-        f"against {case.units.score(floors[name])} for the best simple alternative, {name}."
-    )
-    return Challenge(id="floor", status="holds", reason=reason)
+        yield _with_longer_training(case, _overturns("shows_nothing", case.pair))
+        return
+    if sign_of_it := _too_small(case):
+        yield _with_longer_training(case, _overturns("too_small", [case.arm], parts=[sign_of_it]))
+    if best is not None and case.measure.side_effect:  # No arm is expected to beat a model that has learned nothing.
+        yield Finding(
+            "floor", "holds", "side_effect_shows", [min(case.pair, key=lambda a: sign * (case.score(a) or 0))]
+        )
+    elif best is not None and floors:
+        name = max(floors, key=lambda name: sign * floors[name])
+        found = Finding("floor", "holds", "beats_baselines", case.pair, value=best, bar=floors[name], names=[name])
+        beaten = sign * (floors[name] - best) > 0
+        yield (
+            _with_longer_training(case, replace(found, status="overturns", cause="baseline_wins")) if beaten else found
+        )
+    if not sign_of_it:
+        for found in filter(None, (barely_learned(case, arm) for arm in case.losers)):
+            yield _with_longer_training(case, found)
+    for arm in case.pair if case.evidence.start and not case.measure.side_effect else ():
+        if not beats_untrained(case.evidence, arm, case.card.deciding):  # Leaving the model as it is costs nothing.
+            yield _with_longer_training(case, _overturns("no_better_than_start", [arm], bar=case.untrained_score(arm)))
+    if (least := case.card.stop_rule.least_gain) < 0 and passes_without_skill(case, None, case.score(RIVAL), -least):
+        yield _overturns("margin_too_wide", bar=-least)
 
 
-def too_small_to_tell(case: Case) -> str | None:
+def passes_without_skill(case: Case, measure: str | None, standard: float | None, most_loss: float) -> bool:
+    """Whether a model at chance loses no more than this; or one at zero, where chance is not known."""
+    info = case.evidence.measures[measure or case.card.deciding]
+    if standard is None or info.side_effect:
+        return False
+    no_skill = 0 if info.chance is None and info.better == "higher" and standard >= 0 else info.chance
+    return no_skill is not None and info.sign * (standard - no_skill) <= most_loss
+
+
+def barely_learned(case: Case, arm: str) -> Finding | None:
+    evidence, info = case.evidence, case.evidence.arms[arm]
+    if any(shortfall(seed, bool(evidence.start)) for seed in info.learning):
+        return _overturns("some_did_not_learn", [arm])
+    if (share := mean_of(map(loss_share, info.learning))) is not None and share > BARELY:
+        return _overturns("barely_learned", [arm], value=1 - share)
+    if not info.learning and len(losses := known(row[2] for row in info.losses)) > 1 and min(losses[1:]) >= losses[0]:
+        return Finding("floor", "untested", "loss_never_fell", [arm])
+    # On a task, an objective may stay at chance because it cannot do it. Features should always improve.
+    if case.measure.view == "frozen" and not evidence.start and not beats_untrained(evidence, arm, case.card.deciding):
+        return _overturns("features_did_not_improve", [arm], bar=case.untrained_score(arm))
+    return None
+
+
+def _too_small(case: Case) -> Finding | None:
     """For a candidate with no lead: the sign, if any, that it lacked the size or the training to show one."""
-    has_no_lead = case.judgement.found("stop_rule").status != "pass"
-    if case.trained_elsewhere or case.verdict == "INVALID" or not has_no_lead:
+    if not case.evidence.in_lab or case.verdict == "INVALID" or case.judgement.found["stop_rule"].status == "pass":
         return None
-    return _barely_learned(case, [case.arm]) or (None if case.measure.side_effect else _unused_evidence(case))
-
-
-def best_score(case: Case) -> float | None:
-    scores = [score for arm in case.pair if (score := case.score(arm)) is not None]
-    return max(scores, key=lambda score: case.measure.sign * score, default=None)
-
-
-def _floors(case: Case) -> dict[str, float]:
-    """All that is scored without the training under audit, by its name in a sentence."""
-    return {f"“{name}”": value for name, value in case.measure.baselines.items()} | _without_learning(case)
+    return barely_learned(case, case.arm) or (None if case.measure.side_effect else _unused_evidence(case))
 
 
 def _without_learning(case: Case) -> dict[str, float]:
-    floors = {}
-    if case.measure.chance is not None:
-        floors["guessing"] = case.measure.chance
-    if before := [score for arm in case.pair if (score := case.untrained_score(arm)) is not None]:
-        name = "the starting model" if case.evidence.start else "an untrained model"
-        floors[name] = max(before, key=lambda score: case.measure.sign * score)
+    floors = {} if case.measure.chance is None else {"chance": case.measure.chance}
+    if before := known(map(case.untrained_score, case.pair)):
+        floors["start" if case.evidence.start else "untrained"] = max(before, key=lambda s: case.measure.sign * s)
     return floors
 
 
-def _better_baseline(case: Case) -> str | None:
-    best, sign = best_score(case), case.measure.sign
-    if best is None:
-        return None
-    better = {name: value for name, value in _floors(case).items() if sign * (value - best) > 0}
-    if not better:
-        return None
-    name = max(better, key=lambda name: sign * better[name])
-    return (
-        f"Without any of this training, {name} scores {case.units.score(better[name])}, "
-        f"which beats both {case.name(*case.pair)} ({case.units.score(best)} at best)."
-    )
-
-
-def _barely_learned(case: Case, arms: list[str] | None = None) -> str | None:
-    """Of these arms, or else of those that lost."""
-    evidence = case.evidence
-    for arm in arms or case.losers:
-        seeds = evidence.arms[arm].learning
-        share = mean_of(map(loss_share, seeds))
-        if any(shortfall(seed, bool(evidence.start)) for seed in seeds):
-            return f"Not every run of {case.name(arm)} learned its own training task, so it had no fair chance."
-        if share is not None and share > BARELY:
-            return (
-                f"Training barely taught {case.name(arm)} anything: its errors in training are only {1 - share:.0%} "
-                "smaller than those of a guess that ignores context."
-            )
-        # On a task, an objective may stay at chance because it cannot do it. Features should always improve.
-        features = case.measure.view == "frozen" and not evidence.start
-        if features and not beats_untrained(evidence, arm, case.card.deciding):
-            return (
-                f"Training barely helped {case.name(arm)}: it scores {case.score_text(arm)}, "
-                f"against {case.units.score(case.untrained_score(arm))} before training."
-            )
-    return None
-
-
-def _no_better_than_start(case: Case) -> str | None:
-    """Leaving a pretrained model as it is costs nothing, so each arm has to beat that."""
-    for arm in case.pair if case.evidence.start else ():
-        if not beats_untrained(case.evidence, arm, case.card.deciding):
-            return (
-                f"Further training with {case.name(arm)} did not clearly improve on the starting model: "
-                f"it scores {case.score_text(arm)}, against {case.units.score(case.untrained_score(arm))} before."
-            )
-    return None
-
-
-def _unused_evidence(case: Case) -> str | None:
+def _unused_evidence(case: Case) -> Finding | None:
     """The controls take away what the candidate is meant to use. If that changes nothing, it has not learned to."""
-    controls = [name for name in case.card.controls if name not in case.empty_controls]
-    if not controls or _is_near_perfect(case) or not all(_ignores(case, case.arm, name) for name in controls):
+
+    def ignores_them(arm: str) -> bool:
+        changes = (compare_with_control(case.card, case.evidence, arm, name) for name in case.real_controls)
+        return all(_is_negligible(case, arm, change) for change in changes)
+
+    if not case.real_controls or _is_near_perfect(case) or not ignores_them(case.arm):
         return None
     # An objective that never trains for the prediction would not learn it at any size. A rival that does shows that.
-    trained_for_it = case.evidence.incentives.get(case.arm, {}).get("conditional_coverage")
-    if not trained_for_it and not all(_ignores(case, RIVAL, name) for name in controls):
+    if not case.evidence.incentives.get(case.arm, {}).get("conditional_coverage") and not ignores_them(RIVAL):
         return None
-    gain = case.judgement.comparison
+    gain, control = case.judgement.comparison, case.real_controls[0]
     # A built-in world is made to fit the lab's models. A tie there shows that the evidence is of no use.
     if case.evidence.kind == "world" and (not gain.clearly_behind or _is_negligible(case, case.arm, gain)):
         return None
-    return (
-        f"It has not learned to use the information that it should profit from: it scores {case.score_text(case.arm)} "
-        f"with it, and {case.score_text(case.arm, controls[0])} without ({quoted(controls[0])})."
-    )
+    return _overturns("evidence_unused", [case.arm], control=control, bar=case.score(case.arm, control))
 
 
 def _is_near_perfect(case: Case) -> bool:
-    best, bounds = best_score(case), case.measure.bounds
+    best, bounds = case.best_score(), case.measure.bounds
     if best is None or bounds is None:
         return False
     perfect = bounds[0] if case.measure.better == "lower" else bounds[1]
     return abs(perfect - best) <= NEAR_PERFECT * (bounds[1] - bounds[0])
-
-
-def _ignores(case: Case, arm: str, control: str) -> bool:
-    """Whether the arm's own score under the control is about the same as without it."""
-    return _is_negligible(case, arm, compare_with_control(case.card, case.evidence, arm, control))
 
 
 def _is_negligible(case: Case, arm: str, change: Comparison) -> bool:
@@ -158,8 +120,8 @@ def _is_negligible(case: Case, arm: str, change: Comparison) -> bool:
     return abs(change.gain) <= NEGLIGIBLE * learned or not (change.clearly_ahead or change.clearly_behind)
 
 
-def _longer_training(case: Case) -> str | None:
+def _with_longer_training(case: Case, found: Finding) -> Finding:
     updates = case.evidence.arms[RIVAL].updates
-    if not updates or case.trained_elsewhere or updates >= limits.UPDATES:
-        return None
-    return f"lab: {{updates: {min(4 * updates, limits.UPDATES)}}}"
+    if not updates or not case.evidence.in_lab or updates >= limits.UPDATES:
+        return found
+    return replace(found, change={"lab": {"updates": min(4 * updates, limits.UPDATES)}}, runs=case.runs)

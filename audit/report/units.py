@@ -3,15 +3,21 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Protocol
 
 from audit.evidence.schema import MeasureInfo
 from audit.support.wording import number, shorten
+from audit.verdict.comparison import Comparison, RungGain
+from audit.verdict.results import SliceGain
+
+Interval = Comparison | RungGain | SliceGain
 
 
-class Interval(Protocol):
-    low: float | None
-    high: float | None
+def raw_gain(found: Comparison) -> str:
+    """A gain and its interval in the measure's own unit."""
+    if found.gain is None:
+        return "unknown"
+    ends = found.method if found.low == found.high else f"interval {number(found.low)} to {number(found.high)}"
+    return f"{number(found.gain, True)} ({ends})"
 
 
 @dataclass(frozen=True)
@@ -21,11 +27,6 @@ class Units:
     @property
     def is_share(self) -> bool:
         return self.measure.bounds in ((0, 1), (0, 100))
-
-    @property
-    def is_loss(self) -> bool:
-        """Whether it is a negative log-likelihood, in any of its usual units."""
-        return self.measure.unit.lower().startswith(("bits", "nats", "perplexity"))
 
     @property
     def factor(self) -> int:
@@ -86,6 +87,11 @@ class Units:
             return "no value"
         return self._in_points(self.figure(value, signed))
 
+    def gain_with_interval(self, found: Comparison) -> str:
+        if found.gain is None:
+            return "unknown"
+        return f"{self.gain(found.gain)} ({found.method if found.low == found.high else self.interval(found)})"
+
     def gain_with_unit(self, value: float | None) -> str:
         """For a table whose heading names no unit."""
         if value is None or self.is_share:
@@ -94,7 +100,7 @@ class Units:
 
     def threshold(self, value: float) -> str:
         """As the card gave it, with no rounding."""
-        return self._in_points(f"{value * self.factor:g}")
+        return self._in_points(f"{value * self.factor:g}".replace("-", "−"))
 
     def interval(self, interval: Interval) -> str:
         ends = self.ends(interval)

@@ -1,0 +1,161 @@
+"""Putting the verdict's findings into words, for results.json and every page."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from string import Formatter
+from typing import Any
+
+import yaml
+
+from audit.card.schema import RIVAL
+from audit.evidence.schema import MatchRow
+from audit.report.sentences import REMEDIES, SENTENCES, SUBJECTS
+from audit.report.view import RunView
+from audit.support.wording import counted, listing, number, sentence, shorten
+from audit.verdict.comparison import Comparison, RungGain
+from audit.verdict.findings import Finding, deciding_gate
+from audit.verdict.results import CaveatWeight, Change, EarlierRun, History, Results
+from audit.verdict.speedup import Speedup
+
+_READOUTS = {"rescore": "answered by rescoring each possible answer", "native": "answered without rescoring"}
+_FLOORS = {"chance": "guessing", "start": "the starting model", "untrained": "an untrained model"}
+
+
+def put_into_words(results: Results) -> None:
+    """Fills in every sentence that results.json holds."""
+    run, advice = RunView.of(results), results.advice
+    others = [gate for entry in results.ranking.candidates for gate in entry.gates] if results.ranking else []
+    for finding in (*results.gates, *others, *results.challenges, *results.remarks, *filter(None, [advice])):
+        _word(run, finding)
+    restated = [each for each in (*results.challenges, *results.gates) if each.is_doubt or each.status == "unchecked"]
+    weights: dict[str, CaveatWeight] = {each.reason: "challenge" for each in restated}
+    for remark in results.remarks:
+        weights.setdefault(remark.reason, "routine" if remark.status == "routine" else "weighty")
+    results.caveats, results.caveat_weights = list(weights), weights
+    reasons = results.doubts if results.verdict in ("PASS", "FAIL") else [deciding_gate(results.gates)]
+    results.condition = reasons[0].reason if reasons else None
+    results.next_step = (
+        advice.reason + (f" Put in the card: {advice.remedy}" if advice.remedy else "") if advice else None
+    )
+
+
+def _word(run: RunView, finding: Finding) -> str:
+    """A finding without a cause was stored with its words."""
+    if finding.cause:
+        parts = (_word(run, part) for part in finding.parts)
+        finding.reason = " ".join([_Writer(run, finding).format(SENTENCES[finding.cause]), *parts]).strip()
+    if finding.change:
+        line = yaml.safe_dump(finding.change, default_flow_style=True, allow_unicode=True, sort_keys=False, width=10**6)
+        is_claim = "declared" in finding.change or "same_targets" in str(finding.change)
+        remark = "  # on each arm, if true" if "declared" in finding.change else "  # if true"
+        finding.remedy = line.strip()[1:-1] + (remark if is_claim else "")
+    return finding.reason
+
+
+class _Writer(Formatter):
+    """A field is one of the finding's or of those added here. A form turns its value into words."""
+
+    def __init__(self, run: RunView, finding: Finding) -> None:
+        units, names = run.units_of(finding.measure), run.names
+        self.fields = vars(finding) | {"run": run, "history": run.results.history, "speedup": run.results.speedup}
+        self.fields |= {"arms": listing(names[arm] for arm in finding.arms), "rival": names[RIVAL]}
+        self.fields["measure"] = run.title(finding.measure)
+        for arm, name, score in zip(finding.arms, ("arm", "other"), ("score", "other_score"), strict=False):
+            self.fields |= {name: names[arm], score: run.units.score(run.score(arm))}
+
+        def at_size(rung: RungGain) -> str:
+            return f"{units.gain(rung.gain)} at {rung.label or f'{rung.size:,.0f} parameters'}"
+
+        self.forms: dict[str, Callable[[Any], str]] = _PLAIN_FORMS | {
+            "score": units.score,
+            "bar": units.threshold,
+            "size": lambda value: units.gain(value, signed=False),
+            "gain": lambda gain: units.gain_with_interval(gain) if isinstance(gain, Comparison) else units.gain(gain),
+            "stated": lambda gain: _stated(run, gain),
+            "rung": at_size,
+            "course": lambda rungs: f"from {at_size(rungs[0])} to {at_size(rungs[-1])}",
+            "titles": lambda measures: listing(map(run.title, measures)),
+            "arms": lambda arms: listing(names[arm] for arm in arms),
+            "waiver": lambda family: sentence(shorten(run.card.waive[family], 600)),
+            "second_try": lambda history: _second_try(run, history),
+        }
+
+    def get_value(self, key: int | str, *_: Any) -> Any:
+        return self.fields[str(key)]
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return self.forms[format_spec](value) if format_spec in self.forms else format(value, format_spec)
+
+
+def _stated(run: RunView, found: Comparison) -> str:
+    other = run.names[found.against] if found.against else "the model it started from"
+    gain = run.units_of(found.measure).gain_with_interval(found)
+    under = f" under {_quoted(found.control)}" if found.control else ""
+    return f"On {run.title(found.measure)}{under}, the gain of {run.names[found.arm]} over {other} is {gain}"
+
+
+def speedup_in_words(found: Speedup) -> str:
+    if found.ratio is None:
+        return "does not reach the rival’s final score for good"
+    ends = f"{found.low or 0:.2f} to {found.high:.2f}" if found.high else f"at least {found.low or 0:.2f}"
+    if not found.low:
+        ends = f"at most {found.high:.2f}" if found.high else "with no interval"
+    return f"reaches the rival’s final score {found.ratio:.2f} times sooner by {found.unit} ({ends})"
+
+
+def _second_try(run: RunView, history: History) -> str:
+    def moves() -> Iterator[str]:
+        for move in (move for earlier in reversed(history.second_tries) for move in earlier.moves):
+            subject = f"the seeds of {run.names.get(move.key, move.key)}" if move.kind == "seeds" else move.key
+            yield f"{subject} went from {shorten(move.before, 40)} to {shorten(move.after, 60)}"
+
+    verdicts = listing(dict.fromkeys(earlier.verdict for earlier in history.second_tries))
+    return f"after an earlier {verdicts}, {listing(dict.fromkeys(moves()), 2)}"
+
+
+def _row_name(row: MatchRow) -> str:
+    """The row's title as it reads inside a sentence: without a remark after a comma, and with `FLOPs` kept."""
+    title = row.what.partition(", ")[0]
+    return title[0].lower() + title[1:] if title[1:2].islower() else title
+
+
+def _range(ends: tuple[float | None, float | None]) -> str:
+    low, high = ends
+    return f"at least {low:g}" if high is None else f"at most {high:g}" if low is None else f"{low:g} to {high:g}"
+
+
+def _quoted(names: str | list[str]) -> str:
+    return listing(f"“{name}”" for name in ([names.replace("_", " ")] if isinstance(names, str) else names))
+
+
+def changes_in_words(changes: list[Change]) -> str:
+    shown = [f"{change.key} from {change.before[:40]} to {change.after[:40]}" for change in changes]
+    return f" Changed: {listing(shown, 2)}." if shown else ""
+
+
+def _earlier(runs: list[EarlierRun]) -> str:
+    counts = Counter(run.verdict for run in runs)
+    return f"{counted(len(runs), 'earlier run')}: {listing(f'{count} {name}' for name, count in counts.items())}"
+
+
+_PLAIN_FORMS: dict[str, Callable[[Any], str]] = {
+    "list": listing,
+    "joined": " ".join,
+    "number": number,
+    "range": _range,
+    "quoted": _quoted,
+    "changes": changes_in_words,
+    "earlier": _earlier,
+    "speedup": speedup_in_words,
+    "readout": _READOUTS.__getitem__,
+    "subject": SUBJECTS.__getitem__,
+    "remedy": REMEDIES.__getitem__,
+    "floor": lambda name: _FLOORS.get(name, f"“{name}”"),
+    "words": lambda name: name.replace("_", " "),
+    "runs": lambda count: counted(count, "training run"),
+    "cost": lambda runs: "" if runs is None else f" ({counted(runs, 'new run') if runs else 'no new runs'})",
+    "seeds": lambda seeds: f"{'seeds' if len(seeds) > 1 else 'seed'} {listing(seeds)}",
+    "training": lambda control: f"Trained again under the control {control}" if control else "In training",
+    "rows": lambda rows: listing(map(_row_name, rows), 12) or "data, model and budget",
+    "differences": lambda rows: listing((f"{_row_name(r)} ({r.candidate} against {r.rival})" for r in rows), 3),
+}

@@ -1,0 +1,59 @@
+"""The challenges that a gate or the archive has answered already: `match`, `control` and `history`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from audit.data.load import data_kind
+from audit.verdict.case import Case
+from audit.verdict.findings import Finding
+from audit.verdict.results import History
+
+_CONTROL_BY_KIND_OF_DATA = {"facts": "shuffle_relations", "cues": "repeat_past_cue", "images": "replace_images"}
+
+
+def match(case: Case) -> Iterator[Finding]:
+    """Did the arms differ in anything but their objective? A FAIL rests on the match of every candidate that failed."""
+    for judgement in case.decisive:
+        found = judgement.found["match"]
+        if found.status == "fail":
+            yield replace(next(gate for gate in judgement.gates if gate.id == "match"), status="overturns")
+        elif found.cause != "match_unknown":
+            yield replace(found, status="holds" if found.status == "pass" else "declared")
+        elif any(row.declared for row in found.rows):
+            change = {"declared": {"corpus": "ITS DATA", "budget": "ITS BUDGET"}}
+            yield replace(found, status="untested", change=change, runs=0)
+        else:
+            yield replace(found, status="untested")
+
+
+def control(case: Case) -> Iterator[Finding]:
+    """Could a shortcut, and not the skill that is wanted, explain the result?"""
+    gates = [gate for gate in case.judgement.gates if gate.family == "shortcut_control"]
+    real = [gate for gate in gates if gate.id.partition(":")[2] in case.real_controls]
+    if "shortcut_control" in case.card.waive:
+        yield _with_a_control(case, max(gates, key=lambda gate: gate.cause == "waived_failure"))
+    elif not real:
+        yield _with_a_control(
+            case, Finding("control", "untested", "empty_control", control=next(iter(case.card.controls)))
+        )
+    else:
+        found = min(real, key=lambda gate: (gate.status == "pass", gate.cause != "lead_dropped"))
+        holds = found.cause == "lead_dropped" or case.verdict == "FAIL"  # No shortcut can undo a FAIL.
+        yield replace(found, id="control", status="holds" if holds else "untested")
+
+
+def _with_a_control(case: Case, found: Finding) -> Finding:
+    name = "ITS NAME IN THE RESULTS"
+    if case.evidence.measured_here:
+        name = _CONTROL_BY_KIND_OF_DATA.get(data_kind(case.card.lab.data) or "", "shuffle_word_order")
+    entry = {"control": name, "max_gain": abs(case.card.stop_rule.least_gain)}
+    change = {} if name in case.card.controls else {"shortcut_control": [entry]}
+    return replace(found, id="control", status="untested", change=change, runs=0)
+
+
+def history(past: History) -> Iterator[Finding]:
+    """Has the card or a seed moved in the candidate's favour since a run that did not pass?"""
+    if past.second_tries:
+        yield Finding("history", "overturns", "second_try")
+    elif past.earlier:
+        yield Finding("history", "holds", "no_second_try")
