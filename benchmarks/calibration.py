@@ -19,8 +19,8 @@ from audit.data.arrays import Array
 from audit.data.numbers import read_numbers
 from audit.data.table import read_table
 from audit.evidence.declared import declared_arms
+from audit.evidence.imported.formats.table import is_summary
 from audit.evidence.schema import Evidence, Leakage, MeasureInfo, Measurement, Trial, Tuning
-from audit.evidence.tables.labels import is_summary
 from audit.training.tuning import Attempt, Outcome, Search, grid_around, tune
 from audit.verdict.case import Case
 from audit.verdict.challenges.tuning import findings as tuning_findings

@@ -150,7 +150,7 @@ def mlflow_runs(address: str) -> None:
 
 def dump_database() -> None:
     """The tables of runs as text, which is a hundredth of the database's size."""
-    wanted = re.compile(r'(CREATE TABLE|INSERT INTO) "?(experiments|runs|params|metrics)"? ')
+    wanted = re.compile(r'(CREATE TABLE|INSERT INTO) "?(experiments|runs|params|metrics|tags)"? ')
     with closing(sqlite3.connect("mlflow.db")) as database:
         statements = [line for line in database.iterdump() if wanted.match(line) and "'Default'" not in line]
     (TARGET / "mlflow.sql").write_text("\n".join(statements) + "\n")

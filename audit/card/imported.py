@@ -2,13 +2,16 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from audit.card.data import Encoding
 from audit.card.fields import AS_LIST, Name, Section, Text, keyword
+from audit.card.lines import LinePattern
 from audit.support.errors import Key
 
 BLANK = "<fill in>"
 """What `audit new --from-runs` writes where the logs cannot tell. A card that still holds one is refused."""
+INDEPENDENT = "'independent: true' under 'results'"
 
 FilesByArm = Annotated[
     dict[Name, Annotated[list[Text], Field(min_length=1), AS_LIST]],
@@ -16,36 +19,45 @@ FilesByArm = Annotated[
 ]
 
 
-class ImportedRuns(Section):
-    """Runs made elsewhere."""
+def _pattern(text: str) -> str:
+    try:
+        LinePattern(text)
+    except (ValueError, NotImplementedError) as error:
+        raise ValueError(f"{error}. A pattern reads like 'step {{step:d}}: val loss {{val_loss:g}}'.") from None
+    return text
 
-    file: Text | None = Field(None, description="A table of measurements: CSV, TSV, JSON, Parquet or xlsx.")
-    paired: bool = Field(False, description="Whether equal seeds in the two arms share their randomness.")
+
+class LogOptions(Section):
+    """How logs are read."""
+
+    lines: Annotated[list[Annotated[Text, AfterValidator(_pattern)]], Field(max_length=20), AS_LIST] = Field(
+        [], description="For plain text: patterns such as `step {step:d}: val loss {val_loss:g}`. Each field is a tag."
+    )
     columns: dict[Name, Text] = Field(
         {},
-        description="The file's own names for arm, seed, measure, value, control, step, size, stderr, state "
-        "or, in wide form and in logs, each measure.",
+        description="The files' own names for step and for each measure and, in a table, for arm, seed, measure, "
+        "value, control, size, stderr and state.",
     )
-    lm_eval: FilesByArm | None = Field(
-        None, description="In place of `file`: the lm-evaluation-harness files of each arm, under its role or name."
+    tune_on: Name | None = Field(
+        None, description="The measure that chooses among an arm's settings; by default the deciding one."
     )
-    runs: FilesByArm | None = Field(
-        None,
-        description="In place of `file`: the training logs of each arm, under its role or name. Each entry is the "
-        "folder or file of one run, a glob of such, or `STORE#PATTERN` for runs of a store that holds several.",
-    )
+    encoding: Encoding = Field("utf-8", description="The encoding of the text files, such as cp1252 or utf-16.")
+
+
+class RunOptions(LogOptions):
+    """How runs are judged."""
+
     step: Literal["last"] | int = Field("last", description="The step at which every run is judged, or `last`.")
+    paired: bool = Field(False, description="Whether equal seeds in the two arms share their randomness.")
     independent: bool = Field(
         False, description="Says that each run was trained by itself, where names or logged seeds leave that in doubt."
+    )
+    ignore: Annotated[list[Name], AS_LIST] = Field(
+        [], description="Logged settings that have no effect on training, and so make no sweep."
     )
     one_scale: bool = Field(
         False, description="Says that values such as 0.8 and 71.2 on one measure really are on the same scale."
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _short_form(cls, value: Any) -> Any:
-        return {"file": value} if isinstance(value, str) else value
 
     @field_validator("step", mode="before")
     @classmethod
@@ -60,20 +72,40 @@ class ImportedRuns(Section):
             raise ValueError("write 'last' or a whole number. A verdict is never taken at each run's best step.")
         return int(number)
 
+
+class ImportedRuns(RunOptions):
+    """Runs made elsewhere."""
+
+    runs: FilesByArm | None = Field(
+        None,
+        description="The training logs of each arm, under its role or name. Each entry is the folder or file of one "
+        "run, a glob of such, or `STORE#PATTERN` for runs of a store that holds several.",
+    )
+    lm_eval: FilesByArm | None = Field(
+        None, description="The files or folders of lm-evaluation-harness or lighteval, for each arm."
+    )
+    file: Text | None = Field(None, description="A table of measurements: CSV, TSV, JSON, Parquet or xlsx.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, value: Any) -> Any:
+        return {"file": value} if isinstance(value, str) else value
+
     @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if [self.file, self.lm_eval, self.runs].count(None) != 2:
-            raise ValueError("name exactly one of 'file', 'lm_eval' and 'runs'.")
+    def _some_files(self) -> Self:
+        if not self.files:
+            raise ValueError("name at least one of 'runs', 'lm_eval' and 'file'.")
+        if self.lines and not self.runs:
+            raise ValueError("'lines' reads the logs under 'runs', and there are none.")
         return self
 
     @property
     def files(self) -> dict[Key, str]:
         """Each path as the card gives it, by its place in the card."""
-        if self.file is not None:
-            return {("results", "file"): self.file}
-        field = "lm_eval" if self.lm_eval else "runs"
-        return {
+        table: dict[Key, str] = {("results", "file"): self.file} if self.file else {}
+        return table | {
             ("results", field, arm, index): name
-            for arm, names in getattr(self, field).items()
+            for field in ("runs", "lm_eval")
+            for arm, names in (getattr(self, field) or {}).items()
             for index, name in enumerate(names)
         }

@@ -9,7 +9,8 @@ from audit.card.imported import BLANK
 from audit.card.review import names_a_loss
 from audit.cli.quoting import scalar
 from audit.cli.terminal import say, say_table
-from audit.evidence.logs.survey import FoundRun, Survey, survey
+from audit.evidence.imported.records import is_training_loss
+from audit.evidence.imported.survey import FoundRun, Survey, survey
 from audit.objectives import OBJECTIVES
 from audit.report.pages import Look, render_template
 from audit.support import limits
@@ -17,7 +18,7 @@ from audit.support.errors import InputError, Problem
 from audit.support.wording import counted, listing, shorten
 
 _SHORT_NAMES = {"mlm": "masked", "clm": "causal", "ntp": "causal", "rtd": "replaced_token", "electra": "replaced_token"}
-_RIVAL_WORDS = ({"rival", "baseline", "control", "reference"}, {"causal", "clm", "ntp"})
+_RIVAL_WORDS = ({"rival", "baseline", "base", "control", "reference", "vanilla"}, {"causal", "clm", "ntp"})
 """The surer signs first."""
 
 
@@ -35,10 +36,11 @@ def card_from_runs(card_id: str, card_folder: Path, folder: Path) -> str:
         message = "this holds one run, and an audit needs two arms. Name the folder that holds the logs of all runs."
         raise InputError(Problem(message, folder))
     _show(found)
-    rival = _likely_rival(list(found.arms))
-    names = sorted((name for name in found.arms if name != rival), key=lambda name: name != "candidate")
+    rival, baselines = _likely_rival(found)
+    names = sorted((name for name in found.arms if name not in baselines), key=lambda name: name != "candidate")
     arms = [_Arm(name, _objective(name)) for name in [rival, *names]] if rival else [_Arm(BLANK, BLANK)] * len(names)
-    scores = [tag for tag in found.tags if not names_a_loss(tag)]
+    held_out = [tag for tag in found.tags if not is_training_loss(tag)]
+    scores = [tag for tag in held_out if not names_a_loss(tag)] or held_out
     return render_template(
         "card_from_runs.yaml.jinja",
         Look(),
@@ -48,7 +50,8 @@ def card_from_runs(card_id: str, card_folder: Path, folder: Path) -> str:
         rival=arms[0],
         candidate=arms[1],
         others=arms[2 : limits.CANDIDATES + 1],
-        extras=arms[limits.CANDIDATES + 1 :],
+        extras=arms[limits.CANDIDATES + 1 :] + [_Arm(name, _objective(name)) for name in baselines if name != rival],
+        lines=found.lines,
         probe=scores[0] if len(scores) == 1 else BLANK,
         tags={shorten(tag, 200): names_a_loss(tag) for tag in found.tags},
         grouped_by=found.grouped_by,
@@ -60,9 +63,11 @@ def _show(found: Survey) -> None:
     say(f"Found {counted(sum(map(len, found.arms.values())), 'run')}, grouped into arms by {found.grouped_by}.")
     rows = []
     for arm, runs in found.arms.items():
-        ends = sorted({step for run in runs for step in run.log.steps[-1:]})
+        ends = sorted({each.run.last_step for each in runs})
         rows.append([arm, listing(run.name for run in runs), listing(f"{step:,}" for step in ends)])
     say_table(("arm", "runs", "last step"), rows)
+    for pattern in found.lines:
+        say(f"Lines read: {pattern}")
     say(f"Measures that every arm logged: {listing(found.tags, 30) or 'none'}.")
 
 
@@ -70,17 +75,21 @@ def _words(name: str) -> set[str]:
     return set(re.findall(r"[a-z]+", name.casefold()))
 
 
-def _likely_rival(names: list[str]) -> str | None:
+def _likely_rival(found: Survey) -> tuple[str | None, list[str]]:
+    """The rival, and all arms that are named like one. Of several, it is the one that ran as long as the others."""
+    ends = {name: max(each.run.last_step for each in runs) for name, runs in found.arms.items()}
     for words in _RIVAL_WORDS:
-        if len(fitting := [name for name in names if _words(name) & words]) == 1:
-            return fitting[0]
-    return None
+        fitting = [name for name in ends if _words(name) & words]
+        as_long = [name for name in fitting if any(ends[name] == ends[other] for other in ends if other not in fitting)]
+        if len(fitting) == 1 or len(as_long) == 1:
+            return (as_long or fitting)[0], fitting
+    return None, []
 
 
 def _objective(name: str) -> str:
     named = {each for each in OBJECTIVES.names() if _words(each) <= _words(name)}
     named |= {_SHORT_NAMES[word] for word in _words(name) if word in _SHORT_NAMES}
-    return named.pop() if len(named) == 1 else BLANK
+    return named.pop() if len(named) == 1 else name
 
 
 def _entries(runs: list[FoundRun], card_folder: Path) -> dict[str, str]:
@@ -90,8 +99,8 @@ def _entries(runs: list[FoundRun], card_folder: Path) -> dict[str, str]:
         for path, pattern in run.entries:
             place = Path(os.path.relpath(path.resolve(), card_folder.resolve())).as_posix()
             remarks = [
-                run.log.name if pattern is None else None,
-                None if run.log.state == "finished" else run.log.state,
+                run.run.name if pattern is None else None,
+                None if run.run.finished else run.run.state,
             ]
             entries[f"{place}#{pattern}" if pattern else place] = shorten(", ".join(filter(None, remarks)), 80)
     return entries

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from audit.card.schema import CANDIDATE, PAIR, Card
-from audit.evidence.schema import ArmInfo, MatchRow
+from audit.evidence.schema import ArmInfo, Leakage, MatchRow
 from audit.support.errors import Problems
 from audit.support.wording import listing
 
 HEAD_SHARE = 0.02  # Output heads differ by objective, so parameter counts may differ by this much.
+UNSEEN = Leakage(status="unchecked", reason="Imported results cannot show whether a model saw what it must not.")
 
 
 def declared_arms(card: Card) -> dict[str, ArmInfo]:
@@ -31,7 +32,6 @@ def declared_match(
     statements = [
         ("Pretraining corpus", ours.corpus, theirs.corpus, not corpus_shown),
         ("Training budget", ours.budget, theirs.budget, not budget_shown),
-        ("Tuning", ours.tuning, theirs.tuning, False),
     ]
     return [
         MatchRow.of(what, first, second, declared=True)
@@ -41,7 +41,7 @@ def declared_match(
 
 
 def parameter_match(ours: Sequence[int], theirs: Sequence[int]) -> MatchRow:
-    """Of every model of each arm."""
+    """Compares the parameter counts of every model of each arm."""
     sizes = (listing(f"{count:,}" for count in dict.fromkeys(arm)) for arm in (ours, theirs))
     return MatchRow.of("Parameters", *sizes, equal=max(*ours, *theirs) <= (1 + HEAD_SHARE) * min(*ours, *theirs))
 

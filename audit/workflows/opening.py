@@ -9,18 +9,14 @@ from audit.card.schema import Card
 from audit.evaluation.design import with_plain_names
 from audit.evidence.checkpoints.source import CheckpointSource
 from audit.evidence.continued.source import ContinuedSource
-from audit.evidence.harness.source import HarnessSource
+from audit.evidence.imported.source import ImportedSource
 from audit.evidence.lab.source import LabSource
-from audit.evidence.logs.source import LogSource
 from audit.evidence.source import Opening, Source
-from audit.evidence.tables.source import TableSource
 from audit.objectives import OBJECTIVES
 from audit.support.errors import InputError, Key, Problem, Problems
 
 SOURCES: tuple[type[Source], ...] = (
-    TableSource,
-    LogSource,
-    HarnessSource,
+    ImportedSource,
     CheckpointSource,
     ContinuedSource,
     LabSource,

@@ -110,3 +110,4 @@ INSERT INTO "runs" VALUES('475461d3a96a430e9d22b59bc0ca6c67','causal-2','UNKNOWN
 INSERT INTO "runs" VALUES('ccea8283f78c4383aac8b7ce870e3e35','diverged-5','UNKNOWN','','','unknown','FINISHED',1798231975131,1798231975158,'','active','file:///artifacts/ccea8283f78c4383aac8b7ce870e3e35/artifacts',1,NULL);
 INSERT INTO "runs" VALUES('606e24439eb249bba2556ad33cb9b19e','failed-6','UNKNOWN','','','unknown','FAILED',1798231975162,1798231975180,'','active','file:///artifacts/606e24439eb249bba2556ad33cb9b19e/artifacts',1,NULL);
 INSERT INTO "runs" VALUES('99aac705d0f84f0591eac1fd77c89fde','deleted-7','UNKNOWN','','','unknown','FINISHED',1798231975184,1798231975204,'','deleted','file:///artifacts/99aac705d0f84f0591eac1fd77c89fde/artifacts',1,1798231975210);
+CREATE TABLE tags ("key" VARCHAR(250) NOT NULL, value VARCHAR(8000), run_uuid VARCHAR(32) NOT NULL);

@@ -1,1 +1,0 @@
-"""Evidence from training logs: TensorBoard, the Hugging Face Trainer, MLflow, Lightning and W&B."""

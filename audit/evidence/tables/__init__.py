@@ -1,1 +1,0 @@
-"""Evidence from a table of runs made elsewhere."""
