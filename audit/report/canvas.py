@@ -133,7 +133,7 @@ def score_axis(axis: Axis, units: Units) -> None:
     if units.is_share and 0 < len(units.share_of) <= 20:
         label = f"{units.share_of[0].upper()}{units.share_of[1:]} (%)"
     if units.measure.better == "lower":
-        label += "\nlower is better" if len(label) > 24 else "; lower is better"
+        label += "\nlower is better" if len(label) > 24 or not isinstance(axis, XAxis) else "; lower is better"
     _finish(axis, units, label, units.score_limits)
 
 

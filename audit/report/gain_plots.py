@@ -41,11 +41,8 @@ def deciding_plot(run: RunView) -> Figure:
 def suite_plot(run: RunView, measure: str | None = None) -> Figure:
     """Each task of an average, and below them the average itself."""
     measure = measure or run.card.deciding
-    names = [*run.evidence.measures[measure].parts, measure]
-    rows = [
-        (name, {arm: run.score(arm, name) for arm in run.pair}, run.gains[run.judged, name, None]) for name in names
-    ]
-    shown = [*_extremes(rows[:-1], MOST_TASKS), rows[-1]]
+    tasks = [_row_of(run, part) for part in run.evidence.measures[measure].parts]
+    shown = [*_extremes(tasks, MOST_TASKS), _row_of(run, measure)]
     figure, scores, gains = _forest(run, shown, f"{shorten(measure, 18)} (average)")
     for place, (name, _, _) in enumerate(shown):
         info, before = run.evidence.measures[name], known(run.untrained.get((arm, name)) for arm in run.pair)
@@ -65,14 +62,14 @@ def suite_plot(run: RunView, measure: str | None = None) -> Figure:
 
 
 def slices_plot(run: RunView, measure: str) -> Figure:
-    rows = [(f"{shorten(each.value, 24)} ({each.items:,})", each.scores, each) for each in run.results.slices[measure]]
-    rows = _extremes(sorted(rows, key=lambda row: -(row[2].gain or 0)), MOST_ROWS)
-    figure, _, _ = _forest(
-        run,
-        [*rows, (measure, {arm: run.score(arm, measure) for arm in run.pair}, run.gains[run.judged, measure, None])],
-        "all items",
-    )
+    slices = sorted(run.results.slices[measure], key=lambda each: -(each.gain or 0))
+    rows = [(f"{shorten(each.value, 24)} ({each.items:,})", each.scores, each) for each in slices]
+    figure, _, _ = _forest(run, [*_extremes(rows, MOST_ROWS), _row_of(run, measure)], "all items")
     return _finished(run, figure, measure)
+
+
+def _row_of(run: RunView, measure: str) -> ForestRow:
+    return measure, {arm: run.score(arm, measure) for arm in run.pair}, run.gains[run.judged, measure, None]
 
 
 def _extremes(rows: Sequence[ForestRow], most: int) -> list[ForestRow]:

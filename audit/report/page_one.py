@@ -26,7 +26,6 @@ class PageOne:
     title: str
     question: str
     summary: Summary
-    next_step: str | None
     points: list[ListedFinding]
     more_points: int
     checks: dict[str, str]
@@ -39,7 +38,6 @@ def page_one(run: RunView, room: tuple[int, int, bool] = ROOMS[0]) -> PageOne:
         title=shorten(run.card.title, min(longest, 130)),
         question=shorten(run.card.decision.question, min(longest, 260)),
         summary=summary_of(run),
-        next_step=run.results.next_step and shorten(run.results.next_step, 400),
         points=[replace(point, reason=shorten(point.reason, longest), remedy=None) for point in points[:most_points]],
         more_points=len(points[most_points:]),
         checks=_checks(run),
@@ -59,7 +57,11 @@ def _checks(run: RunView) -> dict[str, str]:
             outcomes.setdefault(subject, set()).add("pass" if each.status == "holds" else each.status)
     worst = {subject: min(found, key=list(STATUSES).index) for subject, found in outcomes.items()}
     groups = {STATUSES[s].capitalize(): [n for n in worst if worst[n] == s] for s in ("pass", "declared", "unchecked")}
-    return {words: sentence(listing(names, 20).capitalize()) for words, names in groups.items() if names}
+    return {
+        words: f"The check{'s' * (len(names) > 1)} for {listing(names, 20)}."
+        for words, names in groups.items()
+        if names
+    }
 
 
 def set_up(run: RunView) -> dict[str, str]:

@@ -113,7 +113,7 @@ def shortcut_control(card: Card, evidence: Evidence, lead: Comparison, name: str
         gate, small = partial(_gate, f"shortcut_control:{name}", bar=most), _status(left, lambda gain: gain <= most)
         if small == "fail":
             return gate("fail", "shortcut" if lead.clearly_ahead else "lead_only_under_control", left)
-        if dropped == "fail" or (small, dropped) == ("pass", "inconclusive"):
+        if dropped == "fail" or (dropped == "inconclusive" and small == "pass"):
             return gate(dropped, "lead_did_not_drop", lost)
         if small == "inconclusive":
             return gate(small, "shortcut_unsettled", left)

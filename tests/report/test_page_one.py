@@ -135,7 +135,7 @@ def test_doubts_come_worst_first_and_routine_caveats_move_further_in():
     page = page_of(results)
     assert results.challenges[0].status == "overturns" and page.summary.sentences[1] == results.challenges[0].reason
     assert [point.status for point in page.points] == ["weighty", "untested", "untested", "untested"]
-    assert results.challenges[0].remedy in page.next_step and page.set_up["Limits"] == results.caveats[-1]
+    assert results.challenges[0].remedy in results.next_step and page.set_up["Limits"] == results.caveats[-1]
 
 
 def test_flops_that_differ_are_shown_to_differ():

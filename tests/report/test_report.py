@@ -47,7 +47,7 @@ def test_page_one_of_the_stored_format_1_run_stands_alone(rendered):
         "58,900 parameters",
         "synthetic data",
         "matched_rival: {readout: rescore}",
-        "Passed Leaks of the answer",
+        "Passed The checks for leaks of the answer",
     ):
         assert words in text[0]
     assert "Contents" in text[1] and "Cost pass" in text[1]

@@ -29,8 +29,8 @@ def findings(case: Case) -> Iterator[Finding]:
         yield _untested("unfamiliar_prompts", measure=measure, names=[prompt], change=change, runs=0)
     arms, measures = [judgement.arm for judgement in case.decisive], card.decisive_measures
     if doubted := [name for name in measures if any(targets_may_differ(card, evidence, arm, name) for arm in arms)]:
-        change = {"measures": {name: {"same_targets": True} for name in doubted}}
-        yield _untested("targets_unknown", names=doubted, change=change, runs=0)
+        stated = {name: {"same_targets": True} for name in doubted}
+        yield _untested("targets_unknown", names=doubted, change={"measures": stated}, runs=0)
     elif not evidence.measured_here and (vouched := [n for n, each in card.measures.items() if each.same_targets]):
         yield Finding("readout", "declared", "targets_declared", names=vouched)
 
@@ -45,21 +45,18 @@ def _by_readout(case: Case, current: Judgement) -> Iterator[Finding]:
         before, after = (judge(case.card, each, current.arm) for each in (evidence, _switched(evidence, switched)))
         info, section = evidence.arms[switched[0]], case.card.arms[switched[0]][0]
         other = "native" if info.readout == "rescore" else "rescore"
-        found = Finding("readout", "holds", "readout_does_not_decide", switched, gain=after.comparison, names=[other])
+        found = partial(Finding, "readout", arms=switched, gain=after.comparison, names=[other, after.verdict])
         # A weaker readout that leaves both arms at chance is no argument against the verdict.
-        if after.verdict != before.verdict and not after.shows_nothing:
-            found.status, found.cause, found.names, found.runs = (
-                "overturns",
-                "readout_decides",
-                [other, after.verdict],
-                0,
-            )
-            found.change = (
-                {section[0]: {"readout": other}} if len(section) == len(switched) == 1 else {"readout": other}
-            )
-            if other == "rescore" and info.passes.get(other, 1) > 1:
-                found.add("cost_of_rescoring", value=info.passes[other])
-        yield found
+        if after.verdict == before.verdict or after.shows_nothing:
+            yield found("holds", "readout_does_not_decide")
+            continue
+        change: dict[str, Any] = (
+            {str(section[0]): {"readout": other}} if len(section) == len(switched) == 1 else {"readout": other}
+        )
+        decides = found("overturns", "readout_decides", change=change, runs=0)
+        if other == "rescore" and info.passes.get(other, 1) > 1:
+            decides.add("cost_of_rescoring", value=info.passes[other])
+        yield decides
 
 
 def _switched(evidence: Evidence, arms: list[str]) -> Evidence:
