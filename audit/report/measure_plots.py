@@ -24,6 +24,7 @@ from audit.report.canvas import (
     pen,
     score_name,
 )
+from audit.report.units import times
 from audit.report.view import RunView
 from audit.verdict.comparison import known, mean_of
 from audit.verdict.speedup import courses, points_of, scores_at
@@ -100,7 +101,7 @@ def speedup_plot(run: RunView) -> Figure:
     found, least = run.results.speedup, run.card.stop_rule.min_speedup
     assert found and found.rival_spent and found.target is not None and least
     figure, [curves, ratio] = panels(2, 2, 2.2)
-    start = 0.6 * found.rival_spent / max(found.ratio or 1, least)
+    start = found.rival_spent / max(found.ratio or 1, least, 1) ** 1.5 * 0.95
     for arm in run.pair:
         runs = courses(run.card, run.evidence, arm)
         points = points_of(runs)
@@ -115,7 +116,7 @@ def speedup_plot(run: RunView) -> Figure:
         )
         keyed(ring, "where it is reached")
         ratio.plot([found.ratio], [0], markersize=6.5, markeredgecolor="white", zorder=3, **style)
-        note(ratio, f"{found.ratio:.2f}×", (found.ratio, 0))
+        note(ratio, f"{times(found.ratio)}×", (found.ratio, 0))
     else:
         ratio.text(0.5, 0.5, "not reached", transform=ratio.transAxes, ha="center")
     shown = known([1, least, found.ratio, found.low, found.high])
@@ -127,7 +128,8 @@ def speedup_plot(run: RunView) -> Figure:
     ratio.axvspan(least, high, color=SHADE, zorder=0, linewidth=0)
     ratio.set(xlim=(low, high), ylim=(-1, 1), yticks=[], xlabel=f"Speed-up over {arm_name(run, RIVAL)} (times)")
     curves.set_xlabel(f"Spent ({measure_name(found.unit)})")
-    curves.xaxis.set_major_locator(MaxNLocator(5))
+    for ax in (curves, ratio):
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     canvas.score_axis(curves.yaxis, run.units)
     legend(figure)
     return figure

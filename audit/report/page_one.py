@@ -56,12 +56,13 @@ def _checks(run: RunView) -> dict[str, str]:
         if each.status != "holds" or results.verdict != "INVALID":  # That a run stays invalid is no comfort.
             outcomes.setdefault(subject, set()).add("pass" if each.status == "holds" else each.status)
     worst = {subject: min(found, key=list(STATUSES).index) for subject, found in outcomes.items()}
-    groups = {STATUSES[s].capitalize(): [n for n in worst if worst[n] == s] for s in ("pass", "declared", "unchecked")}
-    return {
-        words: f"The check{'s' * (len(names) > 1)} for {listing(names, 20)}."
-        for words, names in groups.items()
-        if names
-    }
+    checks = {}
+    for status, source in (("pass", ""), ("declared", f", on the word of {run.vouched_by}"), ("unchecked", "")):
+        if names := [name for name in worst if worst[name] == status]:
+            checks[STATUSES[status].capitalize()] = (
+                f"The check{'s' * (len(names) > 1)} for {listing(names, 20)}{source}."
+            )
+    return checks
 
 
 def set_up(run: RunView) -> dict[str, str]:

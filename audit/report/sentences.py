@@ -192,6 +192,7 @@ _ADVICE = {
     "lift_waiver": "Meet the check for {names[0]:subject}, and remove its waiver.",
     "declare_cost": "Give both arms “declared: {{training_flops: ...}}” (no new runs).",
     "evaluate_more_often": "Evaluate every run throughout its training, and log what it has spent.",
+    "train_on": "Train {arm} on until every one of its runs reaches that score.",
     "shorten_rival": "End the runs of {rival} where they stop improving.",
     "choose_shared_measure": "Decide on a measure that scores both arms on the same targets.",
     "narrow_margin": "Allow a smaller loss in “min_gain” (no new runs).",
@@ -222,7 +223,7 @@ CHALLENGES = {
     "control": ("Shortcuts", "the result does not come from a shortcut"),
     "floor": ("Simple baselines", "the models learned enough to be worth comparing"),
     "other_arms": ("Other objectives", "none of the other objectives is a better option"),
-    "history": ("History", "you accept a second try at passing"),
+    "history": ("History", "you accept that the test was eased after a result"),
 }
 """Each challenge's title, and what must be so for the advice to stand while it is open."""
 REMEDIES = {

@@ -12,6 +12,10 @@ from audit.verdict.results import SliceGain
 Interval = Comparison | RungGain | SliceGain
 
 
+def times(ratio: float) -> str:
+    return f"{ratio:.3f}" if ratio < 1.1 else f"{ratio:.2f}"
+
+
 def raw_gain(found: Comparison) -> str:
     """A gain and its interval in the measure's own unit."""
     if found.gain is None:

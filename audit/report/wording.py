@@ -10,8 +10,9 @@ import yaml
 from audit.card.schema import RIVAL
 from audit.evidence.schema import MatchRow
 from audit.report.sentences import REMEDIES, SENTENCES, SUBJECTS
+from audit.report.units import times
 from audit.report.view import RunView
-from audit.support.wording import counted, listing, number, sentence, shorten
+from audit.support.wording import abridge, counted, listing, number, sentence, shorten
 from audit.verdict.comparison import Comparison, RungGain
 from audit.verdict.findings import Finding, deciding_gate
 from audit.verdict.results import CaveatWeight, Change, EarlierRun, History, Results
@@ -97,10 +98,9 @@ def _stated(run: RunView, found: Comparison) -> str:
 def speedup_in_words(found: Speedup) -> str:
     if found.ratio is None:
         return "does not reach the rival’s final score for good"
-    ends = f"{found.low or 0:.2f} to {found.high:.2f}" if found.high else f"at least {found.low or 0:.2f}"
-    if not found.low:
-        ends = f"at most {found.high:.2f}" if found.high else "with no interval"
-    return f"reaches the rival’s final score {found.ratio:.2f} times sooner by {found.unit} ({ends})"
+    low, ratio, high = (times(each) if each else None for each in (found.low, found.ratio, found.high))
+    ends = f"{low} to {high}" if low and high else f"at least {low}" if low else f"at most {high}" if high else None
+    return f"reaches the rival’s final score {ratio} times sooner by {found.unit} ({ends or 'no interval'})"
 
 
 def _second_try(run: RunView, history: History) -> str:
@@ -154,7 +154,9 @@ _PLAIN_FORMS: dict[str, Callable[[Any], str]] = {
     "words": lambda name: name.replace("_", " "),
     "runs": lambda count: counted(count, "training run"),
     "cost": lambda runs: "" if runs is None else f" ({counted(runs, 'new run') if runs else 'no new runs'})",
-    "seeds": lambda seeds: f"{'seeds' if len(seeds) > 1 else 'seed'} {listing(seeds)}",
+    "seeds": lambda seeds: (
+        f"{'seeds' if len(seeds) > 1 else 'seed'} {listing((abridge(str(s), 20) for s in seeds), 3)}"
+    ),
     "training": lambda control: f"Trained again under the control {control}" if control else "In training",
     "rows": lambda rows: listing(map(_row_name, rows), 12) or "data, model and budget",
     "differences": lambda rows: listing((f"{_row_name(r)} ({r.candidate} against {r.rival})" for r in rows), 3),

@@ -21,6 +21,7 @@ _ADVICE_BY_CAUSE = {
     "waived_failure": "lift_waiver",
     "cost_unknown": "declare_cost",
     "no_curves": "evaluate_more_often",
+    "never_gets_there": "train_on",
     "rival_stalled": "shorten_rival",
     "run_missing": "complete_runs",
     "seeds_missing": "complete_runs",
