@@ -83,7 +83,7 @@ def _is_confirming(chain: Chain, frozen: Frozen) -> bool:
     used = {seed for run in chain.of_kind("run") if run["name"] < last["name"] for seed in run["seeds"]}
     if not _trains(card) or not used or _changes_since(last, chain, frozen):
         return False
-    return used.isdisjoint(card.lab.seeds)
+    return used.isdisjoint(card.seeds)
 
 
 def registration_hint(card: Card) -> str:

@@ -14,7 +14,7 @@ from audit.archive.changes import ABSENT, changed_data, differing, leaves
 from audit.archive.migrate import stored_card
 from audit.archive.results import stored_results
 from audit.card.measure import Measure
-from audit.card.schema import RIVAL, Card
+from audit.card.schema import PAIR, RIVAL, Card
 from audit.evidence.schema import Measurement, SeedId
 from audit.support.errors import InputError
 from audit.support.wording import listing
@@ -106,6 +106,12 @@ def _definition(card: Card, name: str) -> dict[str, Any]:
     values = measure.model_dump(mode="json", exclude=_NO_PART_OF_A_MEASURE) | {"probe": measure.probe or name}
     if card.results:
         values |= {"probe": card.results.columns.get(name, name), "step": card.results.step}
+    if card.trainer:
+        values["probe"] = card.trainer.columns.get(name, values["probe"])
+    if logs := card.results or card.trainer:
+        values["lines"] = [pattern for pattern in logs.lines if f"{{{values['probe']}" in pattern]
+    if measure.average:
+        values |= {"probe": None, "average": {part: _definition(card, part) for part in sorted(measure.average)}}
     return values
 
 
@@ -129,6 +135,9 @@ def _is_new_experiment(before: Results, after: Results, old: Card, new: Card) ->
     if after.evidence.kind in ("world", "own_data"):
         other_world = (old.lab.data.world, old.lab.data.settings) != (new.lab.data.world, new.lab.data.settings)
         return other_world or any(key.startswith("lab.") for key in changed_data(before.frozen, after.frozen))
+    if old.trainer and new.trainer:  # An edit to the script may change nothing, and then its scores come again.
+        is_edited = changed_data(before.frozen, after.frozen) or old.trainer.command != new.trainer.command
+        return bool(is_edited) and not any(_scores(before, old, arm) & _scores(after, new, arm) for arm in PAIR)
     # A file of results also changes when a seed is deleted from it. Only the runs themselves can tell.
     return not any(_marks(before, old, arm) & _marks(after, new, arm) for arm in old.judged_arms)
 
@@ -142,6 +151,10 @@ def _marks(results: Results, card: Card, arm: str) -> Counter[object]:
     """What identifies each training run of an arm. One that was made elsewhere can be renamed, but keeps its score."""
     if not card.results or arm not in card.arms:
         return Counter(_seeds(results, card, arm))
+    return _scores(results, card, arm)
+
+
+def _scores(results: Results, card: Card, arm: str) -> Counter[object]:
     rows = [*results.measurements, *(row for rung in results.evidence.rungs[:-1] for row in rung.measurements)]
     scores = [f"{row.value:.9g}" for row in _deciding(rows, card, arm) if row.value is not None]
     return Counter([*scores, *(("diverged", seed) for seed in results.evidence.arms[arm].diverged)])
@@ -152,7 +165,7 @@ def _seeds(results: Results, card: Card, arm: str) -> Sequence[SeedId]:
         return []
     if card.results:
         return [row.seed for row in _deciding(results.measurements, card, arm)]
-    return card.arms[arm][1].checkpoints or card.lab.seeds
+    return card.arms[arm][1].checkpoints or card.seeds
 
 
 def _deciding(rows: list[Measurement], card: Card, arm: str) -> list[Measurement]:

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from audit.card.fields import Number, keyword
-from audit.card.imported import BLANK
+from audit.card.imported import BLANK, LogOptions
 from audit.card.measure import Measure, measure_faults
 from audit.card.schema import PAIR, Card
 from audit.support.errors import Key, Problem, Problems, suggest
@@ -63,10 +63,16 @@ def review(card: Card) -> Problems:
             problems.add("another arm goes by this name. Choose a different one.", *key, "name")
         if name:
             seen.add(name)
-    problems += measure_faults(card.measures, not (card.results or card.trainer))
+    problems += measure_faults(card.measures, not card.results)
     problems += _incomparable_losses(card)
     problems += _idle_guardrails(card)
     return problems
+
+
+def _read_from(card: Card, name: str) -> LogOptions | None:
+    """Where a measure is read from, unless it is a probe. Under `trainer`, only a logged measure has a direction."""
+    measure = card.measures.get(name) or Measure()
+    return card.results or (card.trainer if measure.better and not (measure.probe or measure.data) else None)
 
 
 def _incomparable_losses(card: Card) -> Iterator[Problem]:
@@ -75,8 +81,8 @@ def _incomparable_losses(card: Card) -> Iterator[Problem]:
         return
     for name in card.decisive_parts:
         measure = card.measures.get(name) or Measure()
-        if card.results:
-            is_loss = any(map(names_a_loss, (name, measure.probe or "", card.results.columns.get(name, ""))))
+        if logs := _read_from(card, name):
+            is_loss = any(map(names_a_loss, (name, measure.probe or "", logs.columns.get(name, ""))))
             fix = "If both arms are scored on the same targets, say 'same_targets: true' under 'measures'."
         else:
             is_loss = is_own_loss(measure.probe or name)
@@ -97,7 +103,7 @@ def _idle_guardrails(card: Card) -> Iterator[Problem]:
         if rail.against != "rival" or rail.measure == card.deciding:
             continue
         if _definition(card, rail.measure) == _definition(card, card.deciding):
-            same = "column" if card.results else "probe and settings"
+            same = "column" if _read_from(card, rail.measure) else "probe and settings"
             yield repeated_guardrail(index, f"it has the same {same} as '{card.deciding}'")
 
 
@@ -105,8 +111,8 @@ def _definition(card: Card, name: str) -> Any:
     """What a measure measures, whatever it is called."""
     if card.parts_of(name) != [name]:
         return set(card.parts_of(name))
-    if card.results:
-        return keyword(card.results.columns.get(name, name))
+    if logs := _read_from(card, name):
+        return keyword(logs.columns.get(name, name))
     measure = card.measures.get(name) or Measure()
     settings = {keyword(key): _plain(value) for key, value in measure.settings.items()}
     return keyword(measure.probe or name), settings, measure.test, measure.data

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, field_validator
 
 from audit.card.fields import AS_LIST, AS_NUMBER, Count, Name, Positive, Section, Text
+from audit.card.imported import LogOptions
 from audit.card.lab import SeedList, Tune
 from audit.support import limits
 
@@ -16,7 +17,7 @@ _SHELL_WORDS = {"|", "||", "&&", ";", ">", ">>", "<", "&", "2>&1"}
 
 
 def _seconds(value: Any) -> Any:
-    """A number alone is refused, since Slurm would take it for minutes and Python for seconds."""
+    """A number alone is refused, since to Slurm it would be minutes."""
     if not isinstance(value, str):
         return value
     text = value.strip().lower()
@@ -25,6 +26,11 @@ def _seconds(value: Any) -> Any:
     if not re.fullmatch(f"({_TIME_PART})+", text):
         raise ValueError(f"expected a time with its unit, such as 90s, 45m, 2h or 1-12:00:00; found {value!r:.60}.")
     return sum(float(amount) * _SECONDS[unit[0]] for amount, unit in re.findall(_TIME_PART, text))
+
+
+def _timeout(value: Any) -> Any:
+    """A number alone is seconds, as for the command `timeout`."""
+    return value if re.fullmatch(r"[\d.]+", str(value)) else _seconds(value)
 
 
 def _megabytes(value: Any) -> Any:
@@ -56,6 +62,7 @@ def parameters_in(size: str) -> float | None:
 
 
 Duration = Annotated[float, Field(gt=0), BeforeValidator(_seconds, json_schema_input_type=str)]
+Timeout = Annotated[float, Field(gt=0), BeforeValidator(_timeout, json_schema_input_type=str | float)]
 Megabytes = Annotated[int, Field(gt=0), BeforeValidator(_megabytes, json_schema_input_type=str)]
 
 
@@ -80,8 +87,8 @@ class Allocation(Section):
         return name
 
 
-class Trainer(Section):
-    """The team's own trainer."""
+class Trainer(LogOptions):
+    """The team's own trainer. With `lines`, what it prints is read, and otherwise the logs in `{out}`."""
 
     command: Annotated[list[str], Field(min_length=1), BeforeValidator(_arguments, str | list[str | float])] = Field(
         description="The program and its arguments, with `{objective}`, `{learning_rate}`, `{seed}`, `{out}`, and "
@@ -96,10 +103,5 @@ class Trainer(Section):
     ladder: Annotated[list[dict[Name, Any]], Field(max_length=limits.RUNGS)] = Field(
         [], description="Each entry has a `size` in parameters and its settings. Smallest first; the last decides."
     )
-    lines: Annotated[list[Text], AS_LIST] = Field(
-        [], description="Patterns for what the command prints. Without them, the logs in `{out}` are read."
-    )
-    columns: dict[Name, Text] = Field({}, description="As under `results`.")
-    tune_on: Name | None = Field(None, description="The measure that chooses a rate; by default the deciding one.")
-    timeout: Duration | None = Field(None, description="A run that takes longer is stopped, and has failed.")
+    timeout: Timeout | None = Field(None, description="A run that takes longer is stopped, and has failed.")
     resources: Allocation = Field(default_factory=Allocation, description="What one run needs.")

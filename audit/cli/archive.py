@@ -85,6 +85,9 @@ def reproduce(
     out: o.Out = o.REPORTS,
     jobs: o.Jobs = None,
     device: o.Device = "auto",
+    ray: o.Ray = None,
+    allow_trainer: o.AllowTrainer = False,
+    slurm: o.Slurm = False,
 ) -> None:
     """Run a stored card again without the cache. Exits 0 if the measurements hold and 1 if not."""
     from audit.archive.overview import find_run
@@ -98,7 +101,7 @@ def reproduce(
             f"To repeat it exactly, install release {release}."
         )
     with progress("Reproducing the run"):
-        found = reproduce(folder, data, Resources(jobs, device))
+        found = reproduce(folder, data, Resources(jobs, device, False, ray, allow_trainer, slurm))
     if found.identical:
         say(f"All {len(found.stored.measurements):,} measurements are identical.")
     elif not found.why_inexact:

@@ -70,3 +70,5 @@ def cache(clear: Annotated[bool, Option("--clear", help="Delete every entry.")] 
     for path in entries if clear else ():
         path.unlink(missing_ok=True)
     say(f"Cleared {size}" if clear else size)
+    if cache.trainer_runs().is_dir():
+        say(f"The runs of your own trainer are in {cache.trainer_runs()}. They stay until you delete them.")

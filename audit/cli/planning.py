@@ -1,6 +1,6 @@
 """The command that pilots a card."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
@@ -9,9 +9,6 @@ from audit.cli.progress import progress
 from audit.cli.terminal import say
 from audit.support.wording import duration, listing, number
 
-if TYPE_CHECKING:
-    pass
-
 
 def plan(
     card: o.CardPath,
@@ -19,6 +16,9 @@ def plan(
     jobs: o.Jobs = None,
     device: o.Device = "auto",
     no_cache: o.NoCache = False,
+    ray: o.Ray = None,
+    allow_trainer: o.AllowTrainer = False,
+    slurm: o.Slurm = False,
 ) -> None:
     """Run a pilot on other seeds, and say how many the stop rule needs."""
     from audit.report.units import raw_gain
@@ -29,8 +29,8 @@ def plan(
     with progress(f"Checking {card}"):
         source = open_card(card)
     with progress("Training the pilot"):
-        pilot = run_pilot(source, seeds, Resources(jobs, device, not no_cache))
-    found, planned = pilot.comparison, len(source.card.lab.seeds)
+        pilot = run_pilot(source, seeds, Resources(jobs, device, not no_cache, ray, allow_trainer, slurm))
+    found, planned = pilot.comparison, len(source.card.seeds)
     say(f"Pilot on seeds {listing(pilot.seeds)}, which the real run will not use. Nothing is archived.")
     say(f"The gain on {found.measure} is {raw_gain(found)}; between seeds it varies by {number(found.spread)}.")
     say(*(f"The run would be INVALID. {reason}" for reason in pilot.faults))
@@ -43,3 +43,5 @@ def plan(
         time = duration(pilot.needed * pilot.seconds_per_seed)
         say(f"The stop rule needs {pilot.needed} seeds to be settled four times in five. They take about {time}.")
     say(f"The card has {planned} seeds, which take about {duration(planned * pilot.seconds_per_seed)}.")
+    if source.card.trainer:
+        say("These times are of the runs at the largest size, one after another.")

@@ -38,6 +38,8 @@ def run(
     jobs: o.Jobs = None,
     device: o.Device = "auto",
     ray: o.Ray = None,
+    allow_trainer: o.AllowTrainer = False,
+    slurm: o.Slurm = False,
     require_registered: Annotated[
         bool, Option("--require-registered", help="Refuse a card that is not as registered.")
     ] = False,
@@ -69,7 +71,7 @@ def run(
 
     look = Look(team, logo, templates, paper)
     with progress("Judging the runs"):
-        resources = Resources(jobs, device, not no_cache, ray)
+        resources = Resources(jobs, device, not no_cache, ray, allow_trainer, slurm)
         results, folder = run_card(source, out, resources, look, require_registered)
     _export(results, junit, markdown, csv)
     if as_json:

@@ -14,7 +14,7 @@ class Resources:
     device: str = "auto"
     cache: bool = True
     ray: str | None = None
-    progress: Callable[[int, int], None] = activity.advance
     allow_trainer: bool = False
     """Whether a card's `trainer.command` may be started."""
     slurm: bool = False
+    progress: Callable[[int, int], None] = activity.advance

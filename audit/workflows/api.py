@@ -54,10 +54,17 @@ def load_card(path: str | PathLike[str]) -> Card:
 
 
 def execute(
-    card: Card | str | PathLike[str], *, jobs: int | None = None, device: str = "auto", cache: bool = True
+    card: Card | str | PathLike[str],
+    *,
+    jobs: int | None = None,
+    device: str = "auto",
+    cache: bool = True,
+    allow_trainer: bool = False,
+    slurm: bool = False,
 ) -> Result:
     """Execute and judge a card. Nothing is archived."""
-    return Result(conclude(_source(card, cache), Resources(jobs, device, cache)))
+    resources = Resources(jobs, device, cache, allow_trainer=allow_trainer, slurm=slurm)
+    return Result(conclude(_source(card, cache), resources))
 
 
 def run(
@@ -67,9 +74,12 @@ def run(
     jobs: int | None = None,
     device: str = "auto",
     cache: bool = True,
+    allow_trainer: bool = False,
+    slurm: bool = False,
 ) -> Result:
     """Execute, judge, render and archive a card, as `audit run` does."""
-    return Result(*run_card(_source(card, cache), Path(out), Resources(jobs, device, cache), Look()))
+    resources = Resources(jobs, device, cache, allow_trainer=allow_trainer, slurm=slurm)
+    return Result(*run_card(_source(card, cache), Path(out), resources, Look()))
 
 
 def _source(card: Card | str | PathLike[str], use_cache: bool) -> Source:

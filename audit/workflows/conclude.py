@@ -62,6 +62,8 @@ def portable(card: Card) -> tuple[dict[str, Any], str]:
         card.lab.data.model_dump(exclude={"columns", "sentences", "settings"}),
         card.lab.start_from,
         card.results.model_dump(exclude={"columns"}) if card.results else None,
+        [card.trainer.command, card.trainer.sources] if card.trainer else None,
+        [list(measure.data.places.values()) for measure in card.measures.values() if measure.data],
         [measure["test"] for measure in values["measures"].values()],
         [arm.checkpoints for _, arm in card.arms.values()],
     ]
@@ -99,9 +101,9 @@ def cpuinfo() -> str:
 
 def _versions(evidence: Evidence) -> dict[str, str]:
     """The versions of the software that the figures depend on."""
-    imported = evidence.kind == "imported"
+    imported = evidence.kind in ("imported", "trainer") and not evidence.device
     libraries = ["scipy"] if imported else list(LIBRARIES)
-    if evidence.kind == "checkpoints" or evidence.start:
+    if evidence.start or not (imported or evidence.in_lab):
         libraries.append("transformers")
     versions = {"objective-audit": VERSION, "python": platform.python_version()}
     for name in libraries:

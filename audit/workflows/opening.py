@@ -12,17 +12,26 @@ from audit.evidence.continued.source import ContinuedSource
 from audit.evidence.imported.source import ImportedSource
 from audit.evidence.lab.source import LabSource
 from audit.evidence.source import Opening, Source
+from audit.evidence.trainer.source import TrainerSource
 from audit.objectives import OBJECTIVES
 from audit.support.errors import InputError, Key, Problem, Problems
 
 SOURCES: tuple[type[Source], ...] = (
+    TrainerSource,
     ImportedSource,
     CheckpointSource,
     ContinuedSource,
     LabSource,
 )
 """A card gets the first that it names."""
-_SOURCE_KEYS: tuple[Key, ...] = (("lab",), ("lab", "data"), ("lab", "data", "world"), ("results",), ("measures",))
+_SOURCE_KEYS: tuple[Key, ...] = (
+    ("lab",),
+    ("lab", "data"),
+    ("lab", "data", "world"),
+    ("results",),
+    ("trainer",),
+    ("measures",),
+)
 
 
 def open_card(path: Path, folder: Path | None = None, before_results: bool = False) -> Source:
@@ -45,7 +54,7 @@ def open_card(path: Path, folder: Path | None = None, before_results: bool = Fal
 
 
 def _problems_without_a_source(card: Card, draft: Draft) -> Problems:
-    found, in_the_lab = Problems(), "results" not in draft.document.tree
+    found, in_the_lab = Problems(), not {"results", "trainer"} & draft.document.tree.keys()
     with draft.stopping_at_a_gap():
         found += review(with_plain_names(card) if in_the_lab else card)
     with draft.stopping_at_a_gap():
@@ -61,6 +70,8 @@ def _is_the_users(problem: Problem, draft: Draft) -> bool:
         return True
     if problem.key == ("shortcut_control",) and not draft.intact(("waive",)):
         return False  # The waivers that were left out may have covered it.
+    if problem.key[:1] == ("trainer",) and any(key[0] == "trainer" for key in draft.left_out):
+        return problem.key[:2] == ("trainer", "sources")  # Its other fields are checked against each other.
     return draft.intact(problem.key)
 
 

@@ -46,6 +46,8 @@ class Reproduction:
         """Why the measurements need not be identical, if they need not."""
         if self.differences:
             return f"This is another set-up ({'; '.join(self.differences)})"
+        if self.fresh.evidence.kind == "trainer":
+            return "A trainer of the team's own need not repeat itself to the last bit"
         on_gpu = self.fresh.evidence.device not in (None, "cpu")
         return "A GPU adds up gradients in no fixed order" if on_gpu else None
 

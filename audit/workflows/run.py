@@ -71,7 +71,7 @@ def run_card(
             seeds=list(dict.fromkeys(row.seed for row in results.measurements if row.arm in judged_arms)),
             versions=results.provenance.versions,
             device=results.evidence.device,
-            card_folder=_relative(card._document.folder, archive) if source.files else None,
+            card_folder=_relative(card._document.folder, archive) if source.files or card.trainer else None,
         )
         write_index(writer, look)
     if failure:

@@ -1,0 +1,175 @@
+"""From a card to its verdict, through local processes."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+from helpers import command, gate, results_of, values
+from toy_trainer import calls, toy_card
+
+import audit
+
+TUNE = {"learning_rate": [3e-3, 1e-2, 3e-2]}
+TWO_SEEDS = {"trainer__seeds": 2}
+
+
+def executed(card):
+    return audit.execute(card, allow_trainer=True, jobs=2).to_dict()
+
+
+def faults(results):
+    return [(fault["gate"], fault["arm"]) for fault in results["evidence"]["faults"]]
+
+
+def test_a_whole_audit_is_tuned_equally_archived_and_never_paid_for_twice(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOY_TOKEN", "a secret of the environment")
+    ladder = [{"size": "1M", "layers": 1}, {"size": "8M", "layers": 2}]
+    card = toy_card(tmp_path, "layers={layers}", trainer__tune=TUNE, trainer__ladder=ladder)
+    for step in (["init"], ["add", "train.py"], ["commit", "-m", "Add the trainer"]):
+        git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", *step]
+        subprocess.run(git, cwd=tmp_path, check=True, capture_output=True)
+    run = audit.run(card, tmp_path / "reports", allow_trainer=True).run
+    results, started = results_of(run), calls(tmp_path)
+
+    assert (results["verdict"], results["strength"]) == ("PASS", "firm")
+    assert {arm: (each["chosen"], len(each["tried"])) for arm, each in results["tuning"].items()} == {
+        "candidate": (0.03, 4),
+        "rival": (0.01, 4),
+    }
+    assert [round(rung["gain"], 2) for rung in results["ladder"]["rungs"]] == [0.05, 0.1]
+    assert {(each["loss"], each["lr"]) for each in started if int(each["seed"]) < 3} == {
+        ("new", "0.03"),
+        ("plain", "0.01"),
+    }
+    record = results["evidence"]["trainer"]
+    assert len(record["runs"]) == len(started) == 16 + 12 and len(record["commit"]) == 40
+    assert all(len(each["curve"]) == 4 and "out={out}" in each["command"] for each in record["runs"])
+    assert list(results["provenance"]["data"]) == ["trainer.sources: train.py"]
+    stored = b"".join(path.read_bytes() for path in run.iterdir())
+    assert b"a secret of" not in stored and str(tmp_path).encode() not in stored
+
+    assert executed(card)["comparison"] == results["comparison"] and len(calls(tmp_path)) == len(started)
+    shutil.rmtree(tmp_path / "cache")
+    assert command("render", run, "--to", tmp_path / "again") == command("verify", run) == 0
+    assert command("reproduce", run) == 2 and len(calls(tmp_path)) == len(started)
+
+
+@pytest.mark.usefixtures("quick_reports")
+def test_only_new_seeds_run_until_a_source_changes(tmp_path):
+    (tmp_path / "data.txt").write_text("one")
+
+    def newly_started(**changes):
+        before = len(calls(tmp_path))
+        run = audit.run(
+            toy_card(tmp_path, trainer__sources="data.txt", **changes), tmp_path / "out", allow_trainer=True
+        )
+        return len(calls(tmp_path)) - before, results_of(run.run)["history"]["second_tries"]
+
+    assert newly_started(trainer__seeds=1) == (2, [])
+    assert newly_started(trainer__seeds=2, stop_rule__min_gain=0.5) == (2, [])
+    count, tries = newly_started(trainer__seeds=[1], stop_rule__min_gain=0.5)
+    assert count == 0 and {move["kind"] for move in tries[0]["moves"]} == {"seeds"}
+    (tmp_path / "data.txt").write_text("two")
+    assert newly_started(trainer__seeds=1)[0] == 2
+    assert command("reproduce", "toy", "--out", tmp_path / "out", "--allow-trainer") == 0 and len(calls(tmp_path)) == 8
+
+
+def test_printed_lines_are_read_and_a_wrong_pattern_costs_no_run(tmp_path):
+    changes = {"shortcut_control": [{"control": "blind", "max_gain": 0.04}], **TWO_SEEDS}
+    with pytest.raises(audit.InputError, match="step 40: score"):
+        executed(toy_card(tmp_path, trainer__lines="iteration {step:d}: {score:g}", **changes))
+    results = executed(toy_card(tmp_path, trainer__lines="step {step:d}: score {score:g}, blind {blind:g}", **changes))
+    assert results["comparison"]["gain"] == pytest.approx(0.076, abs=0.01) and len(calls(tmp_path)) == 4
+
+
+def test_listed_settings_are_tuned_and_a_control_trains_again(tmp_path):
+    card = toy_card(
+        tmp_path,
+        "weight={weight}",
+        "control={control}",
+        incentive_vector__settings={"weight": [0.5, 1]},
+        matched_rival__settings={"weight": 0},
+        shortcut_control=[{"control": "shuffled", "max_gain": 0.04, "when": "training"}],
+        trainer__tune={"learning_rate": [1e-2, 3e-2]},
+        **TWO_SEEDS,
+    )
+    results = executed(card)
+    ours, theirs = results["tuning"].values()
+    assert ours["settings"] == {"weight": "1"} and len(ours["tried"]) == len(theirs["tried"])
+    assert values(results, "candidate", "score") == pytest.approx([0.775] * 2, abs=0.01)
+    assert values(results, "candidate", "score", "shuffled") == pytest.approx([0.675] * 2, abs=0.01)
+
+
+def test_a_seed_that_fails_is_invalid_and_its_second_start_is_told(tmp_path, misbehave, monkeypatch):
+    card = toy_card(tmp_path)
+    monkeypatch.setenv("TOY_TOKEN", "a secret of the environment")
+    misbehave(crash={"loss": "plain", "seed": "1"})
+    run = audit.run(card, tmp_path / "reports", allow_trainer=True).run
+    results = results_of(run)
+    assert (results["verdict"], faults(results)) == ("INVALID", [("learned", "rival")])
+    assert [value is None for value in values(results, "rival", "score")] == [False, True, False]
+    assert "cannot reach https://example.invalid/data with $TOY_TOKEN for {out}" in gate(results, "learned")["reason"]
+    assert not any(text in json.dumps(results) for text in ("hunter22", "a secret of", str(tmp_path)))
+    misbehave()
+    results = executed(card)
+    assert results["verdict"] == "PASS" and len(calls(tmp_path)) == 7
+    assert any("seed 1 of plain" in caveat for caveat in results["caveats"])
+
+
+def test_a_seed_that_diverges_is_not_drawn_again(tmp_path, misbehave):
+    card = toy_card(tmp_path, **TWO_SEEDS)
+    misbehave(nan={"loss": "plain", "seed": "1"})
+    assert executed(card)["verdict"] == "INVALID"
+    misbehave()
+    assert executed(card)["verdict"] == "INVALID" and len(calls(tmp_path)) == 4
+
+
+@pytest.mark.parametrize(
+    ("fault", "rate", "expected"),
+    [("nan", "0.03", []), ("crash", "0.03", []), ("crash", "0.003", [("learned", "rival")])],
+)
+def test_only_a_rate_that_may_be_too_high_is_a_bad_rate(tmp_path, misbehave, fault, rate, expected):
+    misbehave(**{fault: {"loss": "plain", "lr": rate}})
+    results = executed(toy_card(tmp_path, trainer__tune=TUNE, trainer__seeds=1))
+    assert faults(results) == expected
+    if not expected:
+        tried = {trial["learning_rate"]: trial["value"] for trial in results["tuning"]["rival"]["tried"]}
+        assert tried[0.03] is None and results["tuning"]["rival"]["chosen"] == 0.01
+
+
+@pytest.mark.parametrize(
+    ("misbehaviour", "changes", "expected", "runs"),
+    [
+        ({"fixed": {"seed": "0"}}, TWO_SEEDS, [("learned", "candidate")], 4),
+        ({"fixed": {"loss": "plain"}}, TWO_SEEDS, [("match", "candidate")], 4),
+        ({"fixed": {"loss": "plain"}}, {"trainer__tune": {"learning_rate": [0.01, 0.03]}}, [("match", "candidate")], 4),
+        ({"crash": {}}, {"trainer__tune": {"learning_rate": [0.01, 0.03]}}, [("learned", "candidate")], 4),
+    ],
+    ids=["seed", "objective", "objective, in tuning", "every trial fails"],
+)
+def test_a_trainer_that_ignores_an_argument_is_invalid(tmp_path, misbehave, misbehaviour, changes, expected, runs):
+    misbehave(**misbehaviour)
+    results = executed(toy_card(tmp_path, **changes))
+    assert (results["verdict"], faults(results), len(calls(tmp_path))) == ("INVALID", expected, runs)
+
+
+def test_a_size_or_rate_that_is_ignored_counts_as_untested(tmp_path, misbehave):
+    misbehave(fixed={"layers": "2", "lr": "0.01"})
+    ladder, tune = [{"size": "1M", "layers": 1}, {"size": "8M", "layers": 2}], {"learning_rate": [0.003, 0.01, 0.03]}
+    results = executed(toy_card(tmp_path, "layers={layers}", trainer__ladder=ladder, trainer__tune=tune))
+    status = {challenge["id"]: challenge["status"] for challenge in results["challenges"]}
+    assert (results["verdict"], status["scale"]) == ("PASS", "untested") and status["tuning"] != "holds"
+
+
+def test_steps_and_tokens_are_matched_and_time_is_the_cost(tmp_path):
+    arms = {"incentive_vector__settings": {"steps": 80}, "matched_rival__settings": {"steps": 40}}
+    results = executed(toy_card(tmp_path, "steps={steps}", stop_rule__max_cost_ratio=1e-3, **arms, **TWO_SEEDS))
+    unequal = {row["what"] for row in results["evidence"]["match"] if row["required"] and not row["equal"]}
+    assert results["verdict"] == "INVALID" and {"Steps", "Tokens"} <= unequal
+    assert gate(results, "cost")["status"] == "fail"
+
+
+def test_a_pilot_uses_other_seeds(tmp_path):
+    assert command("plan", toy_card(tmp_path), "--allow-trainer", "--seeds", 3) == 0
+    assert {each["seed"] for each in calls(tmp_path)} == {"1000000", "1000001", "1000002"}
