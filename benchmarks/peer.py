@@ -30,7 +30,7 @@ from audit.training.loop import train
 from audit.training.work import one_thread
 
 CONTEXT = 64
-LAB = {"layers": 2, "width": 64, "heads": 4, "updates": 500, "rows": 32, "rate": 0.01}
+LAB = {"layers": 2, "width": 64, "heads": 4, "updates": 400, "rows": 24, "rate": 0.01}
 
 
 class Block(nn.Module):
