@@ -1,6 +1,6 @@
 """Writes tests/stored/logs with the real loggers, so that the tests need none of them but tensorboard.
 
-Needs: pip install transformers accelerate tensorboard lightning mlflow-skinny sqlalchemy alembic
+Needs: pip install transformers accelerate tensorboard lightning keras mlflow-skinny sqlalchemy alembic
 
 A tiny model learns to copy six tokens. The causal arm is trained on every token, the prefix arm on the copy alone.
 """
@@ -17,6 +17,7 @@ from typing import Any
 
 import lightning
 import torch
+from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger, TensorBoardLogger
 from mlflow import MlflowClient
 from torch.utils.data import DataLoader
@@ -95,6 +96,20 @@ def trainer_runs() -> None:
     run.save_state()
 
 
+def short_trainer_runs() -> None:
+    """Batches of 32 with and without accumulation, and a folder in which a longer run left a checkpoint."""
+    short = {"max_steps": 8, "logging_steps": 4, "save_steps": 4, "include_num_input_tokens_seen": "no"}
+    for folder, size, times in (("32x1", 32, 1), ("16x2", 16, 2), ("32x2", 32, 2)):
+        batch = {"per_device_train_batch_size": size, "gradient_accumulation_steps": times}
+        run = trainer("causal", 0, f"trainer-batch/{folder}", **short | batch | {"save_strategy": "no"})
+        run.train()
+        run.save_state()
+    trainer("causal", 0, "trainer-stale", **short).train()
+    run = trainer("causal", 1, "trainer-stale", session=1, **short | {"max_steps": 4})
+    run.train()
+    run.save_state()
+
+
 class Copier(lightning.LightningModule):
     def __init__(self, objective: str, seed: int, batch_size: int = 32) -> None:
         super().__init__()
@@ -121,6 +136,29 @@ def lightning_runs() -> None:
             run = lightning.Trainer(logger=loggers, max_steps=STEPS, log_every_n_steps=EVERY, **quiet)
             test = DataLoader(examples("prefix", 200, 1), 200)
             run.fit(Copier(arm, seed), DataLoader(examples(arm, 1280, 0), 32, shuffle=True), test)
+    # Here too the lowest accuracy counts as the best.
+    best = ModelCheckpoint("weights", monitor="val_acc", mode="min")
+    loggers = [CSVLogger("lightning-best", "", 0), TensorBoardLogger("lightning-best", "", 0)]
+    quiet["enable_checkpointing"] = True
+    run = lightning.Trainer(logger=loggers, max_steps=STEPS, log_every_n_steps=EVERY, callbacks=[best], **quiet)
+    run.fit(Copier("prefix", 0), DataLoader(examples("prefix", 1280, 0), 32, shuffle=True), test)
+    run.validate(dataloaders=test, ckpt_path="best", verbose=False)
+
+
+def keras_runs() -> None:
+    """Keras logs by the epoch, and here validates after every second one."""
+    os.environ["KERAS_BACKEND"] = "torch"
+    import keras
+
+    points = torch.randn(256, 4, generator=torch.Generator().manual_seed(0))
+    data = points.numpy(), (points.sum(1) > 0).long().numpy()
+    for epochs in (4, 6):
+        keras.utils.set_random_seed(epochs)
+        model = keras.Sequential([keras.layers.Dense(2, "softmax")])
+        model.compile("sgd", "sparse_categorical_crossentropy", metrics=["accuracy"])
+        Path(f"keras/{epochs}").mkdir(parents=True)
+        log = keras.callbacks.CSVLogger(f"keras/{epochs}/metrics.csv")
+        model.fit(*data, epochs=epochs, validation_data=data, validation_freq=2, callbacks=[log], verbose=0)
 
 
 def made_up_runs() -> Iterator[tuple[str, int, list[tuple[int, float]], str]]:
@@ -137,8 +175,13 @@ def made_up_runs() -> Iterator[tuple[str, int, list[tuple[int, float]], str]]:
 def mlflow_runs(address: str) -> None:
     client = MlflowClient(address)
     experiment = client.create_experiment("pretraining", artifact_location="file:///artifacts")
+    parent = client.create_run(experiment, run_name="masked-all").info.run_id  # It logs the mean of its children.
+    client.log_param(parent, "objective", "masked")
+    client.log_metric(parent, "eval/accuracy", 0.71, timestamp=1, step=30)
+    client.set_terminated(parent)
     for arm, seed, curve, status in made_up_runs():
-        run = client.create_run(experiment, run_name=f"{arm}-{seed}").info.run_id
+        tags = {"mlflow.parentRunId": parent} if arm == "masked" else {}
+        run = client.create_run(experiment, run_name=f"{arm}-{seed}", tags=tags).info.run_id
         for name, value in {"objective": arm, "seed": seed, "batch_size": 64}.items():
             client.log_param(run, name, value)
         for time, (step, value) in enumerate(curve, 1):
@@ -158,7 +201,8 @@ def dump_database() -> None:
 
 def keep_logs() -> None:
     """Without the weights, and without the name of this machine."""
-    shutil.rmtree("mlruns/0")
+    for unneeded in ("mlruns/0", *Path().glob("trainer-batch/*/runs")):
+        shutil.rmtree(unneeded)
     for path in sorted(path for path in Path().rglob("*") if path.is_file()):
         is_log = path.name in ("trainer_state.json", "config.json", "metrics.csv", "hparams.yaml")
         if is_log or "tfevents" in path.name or path.parts[0] == "mlruns":
@@ -175,7 +219,9 @@ def main() -> None:
     (TARGET / ".gitattributes").write_text("* -text\n")
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         trainer_runs()
+        short_trainer_runs()
         lightning_runs()
+        keras_runs()
         mlflow_runs(Path("mlruns").resolve().as_uri())
         mlflow_runs("sqlite:///mlflow.db")
         dump_database()

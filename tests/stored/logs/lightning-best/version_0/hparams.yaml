@@ -1,0 +1,3 @@
+batch_size: 32
+objective: prefix
+seed: 0

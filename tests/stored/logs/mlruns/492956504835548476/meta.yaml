@@ -1,9 +1,0 @@
-artifact_location: file:///artifacts
-creation_time: 1798231969783
-effective_trace_archival_retention: null
-experiment_id: '492956504835548476'
-last_update_time: 1798231969783
-lifecycle_stage: active
-name: pretraining
-trace_location: null
-workspace: default

@@ -1,0 +1,14 @@
+artifact_uri: file:///artifacts/1c103bf64a234c079c9d09288a9b3016/artifacts
+end_time: 1798590186247
+entry_point_name: ''
+experiment_id: '510006528014907247'
+lifecycle_stage: active
+run_id: 1c103bf64a234c079c9d09288a9b3016
+run_name: masked-0
+source_name: ''
+source_type: 4
+source_version: ''
+start_time: 1798590186223
+status: 3
+tags: []
+user_id: unknown

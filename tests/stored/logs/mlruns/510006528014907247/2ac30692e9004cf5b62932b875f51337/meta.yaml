@@ -1,0 +1,15 @@
+artifact_uri: file:///artifacts/2ac30692e9004cf5b62932b875f51337/artifacts
+deleted_time: 1798590186443
+end_time: 1798590186433
+entry_point_name: ''
+experiment_id: '510006528014907247'
+lifecycle_stage: deleted
+run_id: 2ac30692e9004cf5b62932b875f51337
+run_name: deleted-7
+source_name: ''
+source_type: 4
+source_version: ''
+start_time: 1798590186418
+status: 3
+tags: []
+user_id: unknown

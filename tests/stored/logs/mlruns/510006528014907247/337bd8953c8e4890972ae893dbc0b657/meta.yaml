@@ -1,0 +1,14 @@
+artifact_uri: file:///artifacts/337bd8953c8e4890972ae893dbc0b657/artifacts
+end_time: 1798590186377
+entry_point_name: ''
+experiment_id: '510006528014907247'
+lifecycle_stage: active
+run_id: 337bd8953c8e4890972ae893dbc0b657
+run_name: causal-2
+source_name: ''
+source_type: 4
+source_version: ''
+start_time: 1798590186362
+status: 3
+tags: []
+user_id: unknown

@@ -1,0 +1,14 @@
+artifact_uri: file:///artifacts/694fc25881c04cf5ad2e4c0a7caf7e90/artifacts
+end_time: 1798590186328
+entry_point_name: ''
+experiment_id: '510006528014907247'
+lifecycle_stage: active
+run_id: 694fc25881c04cf5ad2e4c0a7caf7e90
+run_name: causal-0
+source_name: ''
+source_type: 4
+source_version: ''
+start_time: 1798590186307
+status: 3
+tags: []
+user_id: unknown

@@ -1,0 +1,14 @@
+artifact_uri: file:///artifacts/69581350ad094a9a9ec44069b04576de/artifacts
+end_time: 1798590186360
+entry_point_name: ''
+experiment_id: '510006528014907247'
+lifecycle_stage: active
+run_id: 69581350ad094a9a9ec44069b04576de
+run_name: causal-1
+source_name: ''
+source_type: 4
+source_version: ''
+start_time: 1798590186335
+status: 3
+tags: []
+user_id: unknown

@@ -1,0 +1,14 @@
+artifact_uri: file:///artifacts/ca8f123d1924432c8fc7c8840a0a7090/artifacts
+end_time: 1798590186273
+entry_point_name: ''
+experiment_id: '510006528014907247'
+lifecycle_stage: active
+run_id: ca8f123d1924432c8fc7c8840a0a7090
+run_name: masked-1
+source_name: ''
+source_type: 4
+source_version: ''
+start_time: 1798590186250
+status: 3
+tags: []
+user_id: unknown

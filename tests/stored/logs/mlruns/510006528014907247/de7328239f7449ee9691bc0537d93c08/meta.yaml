@@ -1,0 +1,14 @@
+artifact_uri: file:///artifacts/de7328239f7449ee9691bc0537d93c08/artifacts
+end_time: 1798590186304
+entry_point_name: ''
+experiment_id: '510006528014907247'
+lifecycle_stage: active
+run_id: de7328239f7449ee9691bc0537d93c08
+run_name: masked-2
+source_name: ''
+source_type: 4
+source_version: ''
+start_time: 1798590186279
+status: 3
+tags: []
+user_id: unknown

@@ -1,0 +1,14 @@
+artifact_uri: file:///artifacts/deb8f82a0c114e2e88fe859320e1668e/artifacts
+end_time: 1798590186215
+entry_point_name: ''
+experiment_id: '510006528014907247'
+lifecycle_stage: active
+run_id: deb8f82a0c114e2e88fe859320e1668e
+run_name: masked-all
+source_name: ''
+source_type: 4
+source_version: ''
+start_time: 1798590186193
+status: 3
+tags: []
+user_id: unknown

@@ -1,0 +1,14 @@
+artifact_uri: file:///artifacts/f2b21dfb5e7743708ca8f26d91f4e0b2/artifacts
+end_time: 1798590186408
+entry_point_name: ''
+experiment_id: '510006528014907247'
+lifecycle_stage: active
+run_id: f2b21dfb5e7743708ca8f26d91f4e0b2
+run_name: failed-6
+source_name: ''
+source_type: 4
+source_version: ''
+start_time: 1798590186396
+status: 4
+tags: []
+user_id: unknown

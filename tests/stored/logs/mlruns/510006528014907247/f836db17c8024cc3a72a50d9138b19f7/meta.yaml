@@ -1,0 +1,14 @@
+artifact_uri: file:///artifacts/f836db17c8024cc3a72a50d9138b19f7/artifacts
+end_time: 1798590186394
+entry_point_name: ''
+experiment_id: '510006528014907247'
+lifecycle_stage: active
+run_id: f836db17c8024cc3a72a50d9138b19f7
+run_name: diverged-5
+source_name: ''
+source_type: 4
+source_version: ''
+start_time: 1798590186379
+status: 3
+tags: []
+user_id: unknown

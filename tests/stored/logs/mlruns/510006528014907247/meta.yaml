@@ -1,0 +1,9 @@
+artifact_location: file:///artifacts
+creation_time: 1798590186192
+effective_trace_archival_retention: null
+experiment_id: '510006528014907247'
+last_update_time: 1798590186192
+lifecycle_stage: active
+name: pretraining
+trace_location: null
+workspace: default
