@@ -197,8 +197,7 @@ _ADVICE = {
     "choose_shared_measure": "Decide on a measure that scores both arms on the same targets.",
     "narrow_margin": "Allow a smaller loss in “min_gain” (no new runs).",
     "choose_easier_measure": "Decide on a measure on which these models have some skill.",
-    "new_experiment": "Confirm it in a new experiment, with a larger model or new data, on a card registered "
-    "beforehand.",
+    "undo_moves": "Undo what has moved, and keep every seed that ran; to settle a close result, add seeds.",
 }
 SENTENCES = _GATES | _CHALLENGES | _REMARKS | _ADVICE
 

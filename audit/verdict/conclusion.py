@@ -81,7 +81,7 @@ def add_history(results: Results, past: History) -> None:
     if past.second_tries:
         results.strength = "conditional"
         if results.verdict in ("PASS", "FAIL"):
-            results.advice = Finding("advice", "routine", "new_experiment")
+            results.advice = Finding("advice", "routine", "undo_moves")
 
 
 def _rank(challenge: Finding) -> int:

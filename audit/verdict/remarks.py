@@ -9,7 +9,7 @@ from statistics import fmean
 from audit.card.schema import RIVAL
 from audit.evidence.schema import ArmInfo
 from audit.verdict.case import Case
-from audit.verdict.challenges.floor import barely_learned, passes_without_skill
+from audit.verdict.challenges.floor import barely_learned, passes_without_skill, too_small
 from audit.verdict.comparison import Comparison, compare, difference, known, mean_of
 from audit.verdict.findings import Finding, deciding_gate
 from audit.verdict.floors import beats_chance
@@ -158,7 +158,7 @@ def _shared_shortcuts(case: Case) -> Iterator[Finding]:
     if lead(best) <= max(0.02, 0.1 * abs(chance)):
         yield _weighty("near_chance", case.pair)
         return
-    for name in case.card.controls:
+    for name in () if too_small(case) else case.card.controls:
         passed = case.judgement.found[f"shortcut_control:{name}"].status == "pass"
         if not passed and min(lead(case.score(arm, name)) for arm in case.pair) > 0.8 * lead(best):
             yield _weighty("both_pass_control", case.pair, control=name)

@@ -58,8 +58,9 @@ def test_pages_fit_are_accessible_and_ask_for_nothing(tmp_path, page):
     assert page.title().startswith("PASS")
 
 
-@pytest.mark.parametrize("scenario", [scenarios.detailed, scenarios.ranking])
-def test_reports_with_tuning_a_ladder_and_a_ranking_do_too(tmp_path, page, scenario):
+@pytest.mark.slow
+@pytest.mark.parametrize("scenario", [scenarios.detailed, scenarios.ranking, scenarios.suite, scenarios.speedup])
+def test_reports_of_every_kind_do_too(tmp_path, page, scenario):
     (tmp_path / "report.html").write_text(report_html(scenario(), Look()), "utf-8")
     check(page, tmp_path / "report.html")
 

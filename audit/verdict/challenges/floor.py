@@ -24,7 +24,7 @@ def findings(case: Case) -> Iterator[Finding]:
     if case.judgement.shows_nothing:
         yield _with_longer_training(case, _overturns("shows_nothing", case.pair))
         return
-    if sign_of_it := _too_small(case):
+    if sign_of_it := too_small(case):
         yield _with_longer_training(case, _overturns("too_small", [case.arm], parts=[sign_of_it]))
     if best is not None and case.measure.side_effect:  # No arm is expected to beat a model that has learned nothing.
         yield Finding(
@@ -70,7 +70,7 @@ def barely_learned(case: Case, arm: str) -> Finding | None:
     return None
 
 
-def _too_small(case: Case) -> Finding | None:
+def too_small(case: Case) -> Finding | None:
     """For a candidate with no lead: the sign, if any, that it lacked the size or the training to show one."""
     if not case.evidence.in_lab or case.verdict == "INVALID" or case.judgement.found["stop_rule"].status == "pass":
         return None
