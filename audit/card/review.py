@@ -13,6 +13,7 @@ from audit.card.schema import PAIR, Card
 from audit.support.errors import Key, Problem, Problems, suggest
 
 WAIVABLE = ("leakage", "match", "learned", "incentive", "seeds", "shortcut_control", "generation", "guardrail", "cost")
+LAB_UNITS = ("step", "steps", "updates", "tokens", "flops")
 _LOSS = {"loss", "nll", "ppl", "perplexity", "xent", "entropy", "bpt"}
 _OF_TRAINING = {"train", "training", "pretrain", "pretraining", "val", "valid", "validation", "eval", "dev", "test"}
 _OF_TRAINING |= {"final", "held", "out", "heldout", "lm", "mlm", "cross", "token", "per", "mean", "bits", "nats"}
@@ -54,6 +55,13 @@ def review(card: Card) -> Problems:
         if rail.against == "start" and not card.lab.start_from:
             message = "there is no starting model to compare with. Name one as 'lab.start_from', or remove this."
             problems.add(message, "stop_rule", "guardrails", index, "against")
+    if card.stop_rule.min_speedup and not (card.results or card.trainer):
+        if card.matched_rival.checkpoints:
+            problems.add(
+                "a speed-up is read from training curves, and checkpoints have none.", "stop_rule", "min_speedup"
+            )
+        elif (unit := card.stop_rule.speedup_in).lower() not in LAB_UNITS:
+            problems.add(f"the lab does not count '{unit}'. {suggest(unit, LAB_UNITS)}", "stop_rule", "speedup_in")
     if card.results and "lab" in card.model_fields_set:
         problems.add("a card has either 'lab' or 'results'. Remove one.", "results")
     seen: set[str] = set()

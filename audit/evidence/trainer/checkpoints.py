@@ -105,7 +105,8 @@ class Probing:
         """Adds what a log cannot hold: the items, an example, and the test for leaks."""
         if (probed := self.found.get(level)) is None:
             return
-        evidence.measures |= {name: info for name, info in probed.measures.items() if name in evidence.measures}
+        for name in probed.measures.keys() & evidence.measures.keys():  # A probe asks every arm the same questions.
+            evidence.measures[name] = probed.measures[name].model_copy(update={"targets": "same"})
         evidence.items, evidence.device = evidence.items | probed.items, probed.device
         for name, slices in probed.slices.items():
             evidence.slices[name] = [
