@@ -30,6 +30,12 @@ def keyword(value: Any) -> Any:
     return re.sub(r"[\s-]+", "_", value.strip().lower()) if isinstance(value, str) else value
 
 
+def parameters_in(size: str) -> float | None:
+    """`1e6`, `124M` and `1.3B` are counts of parameters."""
+    found = re.fullmatch(r"([\d_,]*\d(?:\.\d+)?(?:e\+?\d\d?)?) ?([KMB]?)", size.strip(), re.IGNORECASE)
+    return float(re.sub("[_,]", "", found[1])) * 1000 ** " KMB".index(found[2].upper() or " ") if found else None
+
+
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 

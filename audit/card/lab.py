@@ -1,12 +1,12 @@
 """The card's `lab`: the experiment that every arm shares."""
 
-import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
 from audit.card.data import Data
-from audit.card.fields import AS_KEYWORD, AS_LIST, AS_NUMBER, Amount, Count, Positive, Section, SeedNumber, Text
+from audit.card.fields import AS_KEYWORD, AS_LIST, AS_NUMBER, Amount, Count, Positive, Section, Text, parameters_in
+from audit.card.seeds import SeedRange, Seeds
 from audit.card.validation import validate_nested
 from audit.support import limits
 
@@ -66,38 +66,12 @@ def _ladder(value: Any) -> Any:
     return value
 
 
-def _with_suffix(value: Any) -> Any:
-    if not (
-        parts := re.fullmatch(
-            r"(\d+(?:\.\d+)?(?:e\+?\d)?)\s*([kmb]?)", re.sub(r"[,_](?=\d{3})", "", str(value).lower())
-        )
-    ):
+def _parameters(value: Any) -> Any:
+    if (count := parameters_in(str(value))) is None:
         raise ValueError(f"expected a number of parameters, such as 200K or 10M; found {value!r:.60}.")
-    return round(min(float(parts[1]), 1e18) * {"": 1, "k": 1e3, "m": 1e6, "b": 1e9}[parts[2]])
+    return round(min(count, 1e18))
 
 
-def _seed_list(value: Any) -> Any:
-    if isinstance(value, list):
-        return value
-    if not str(value).isdecimal() or len(str(value)) > 12 or int(value) < 1:
-        raise ValueError(f"expected a count of seeds, such as 5, or a list, such as [1, 2, 3]; found {value!r:.60}.")
-    if int(value) > limits.SEEDS:
-        raise ValueError(f"{value} seeds are more than the limit of {limits.SEEDS:,}.")
-    return list(range(int(value)))
-
-
-def _distinct(seeds: list[int]) -> list[int]:
-    if len(set(seeds)) < len(seeds):
-        raise ValueError("a seed is listed twice, which would count one run as two. Keep each once.")
-    return sorted(seeds)
-
-
-SeedList = Annotated[
-    list[SeedNumber],
-    Field(min_length=1, max_length=limits.SEEDS),
-    BeforeValidator(_seed_list, json_schema_input_type=int | list[int]),
-    AfterValidator(_distinct),
-]
 Tune = Annotated[bool | RateSearch | None, BeforeValidator(_tune)]
 
 
@@ -105,11 +79,12 @@ class Lab(Section):
     """The experiment that every arm shares."""
 
     data: Data = Field(default_factory=lambda: Data(world="facts"), description="What the arms train on.")
-    seeds: SeedList = Field([0, 1, 2, 3, 4], description="A count (seeds 0, 1, ...) or a list.")
+    seeds: Seeds = Field(
+        default_factory=SeedRange,
+        description="`{min, max}` adds seeds as needed. A count (seeds 0, 1, ...) or a list is fixed.",
+    )
     size: (
-        Annotated[
-            int, Field(ge=10_000, le=limits.SIZE), BeforeValidator(_with_suffix, json_schema_input_type=int | str)
-        ]
+        Annotated[int, Field(ge=10_000, le=limits.SIZE), BeforeValidator(_parameters, json_schema_input_type=int | str)]
         | None
     ) = Field(
         None, description="Parameters, such as 10M. It sets whatever the model, the budget and the rate leave out."

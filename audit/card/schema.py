@@ -10,6 +10,7 @@ from audit.card.fields import AS_KEYWORD, AS_LIST, AS_NUMBER, Count, Keyword, Na
 from audit.card.imported import ImportedRuns
 from audit.card.lab import Lab, ModelSize, Updates
 from audit.card.measure import Measure
+from audit.card.seeds import Seeds, every_seed, looks_of
 from audit.card.stop_rule import StopRule
 from audit.card.trainer import Trainer
 from audit.support import limits
@@ -181,8 +182,17 @@ class Card(Section):
 
     @property
     def seeds(self) -> list[int]:
-        """The seeds that the lab or the team's trainer is given."""
-        return (self.trainer or self.lab).seeds
+        """Every seed that the lab or the team's trainer may be given."""
+        return every_seed((self.trainer or self.lab).seeds)
+
+    @property
+    def looks(self) -> list[int]:
+        """After how many of them the verdict is taken."""
+        return looks_of((self.trainer or self.lab).seeds)
+
+    def with_seeds(self, seeds: Seeds) -> "Card":
+        section = "trainer" if self.trainer else "lab"
+        return self.model_copy(update={section: getattr(self, section).model_copy(update={"seeds": seeds})})
 
     @property
     def deciding(self) -> str:

@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from audit.card.fields import AS_LIST, AS_NUMBER, Count, Name, Positive, Section, Text
 from audit.card.imported import LogOptions
-from audit.card.lab import SeedList, Tune
+from audit.card.lab import Tune
+from audit.card.seeds import SeedRange, Seeds
 from audit.support import limits
 
 _SECONDS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
@@ -55,12 +56,6 @@ def _arguments(value: Any) -> Any:
     return value
 
 
-def parameters_in(size: str) -> float | None:
-    """`1e6`, `124M` and `1.3B` are counts of parameters."""
-    found = re.fullmatch(r"([\d_,]*\d(?:\.\d+)?(?:e\+?\d\d?)?) ?([KMB]?)", size.strip(), re.IGNORECASE)
-    return float(re.sub("[_,]", "", found[1])) * 1000 ** " KMB".index(found[2].upper() or " ") if found else None
-
-
 Duration = Annotated[float, Field(gt=0), BeforeValidator(_seconds, json_schema_input_type=str)]
 Timeout = Annotated[float, Field(gt=0), BeforeValidator(_timeout, json_schema_input_type=str | float)]
 Megabytes = Annotated[int, Field(gt=0), BeforeValidator(_megabytes, json_schema_input_type=str)]
@@ -97,7 +92,7 @@ class Trainer(LogOptions):
     sources: Annotated[list[Text], AS_LIST] = Field(
         [], description="Files, folders or globs. A change to one, or to a script in the command, makes every run new."
     )
-    seeds: SeedList = Field([0, 1, 2, 3, 4], description="As in `lab`.")
+    seeds: Seeds = Field(default_factory=SeedRange, description="As in `lab`.")
     learning_rate: Positive | None = Field(None, description="One rate for all arms.")
     tune: Tune = Field(None, description="The rates that each arm tries; `true` tries around `learning_rate`.")
     ladder: Annotated[list[dict[Name, Any]], Field(max_length=limits.RUNGS)] = Field(

@@ -38,7 +38,7 @@ def read_card_data(card: Card, opening: Opening, vocabulary: Subwords | None = N
     if (opening.card_is_faulty or opening.problems) and sum(size_of(files_at(p)) for p in files.values()) > QUICK_BYTES:
         return None
     with doing("Reading the data"):
-        return CardData(load_corpora(data, folder, card.lab.seeds, vocabulary, reading), files)
+        return CardData(load_corpora(data, folder, card.seeds, vocabulary, reading), files)
 
 
 def reading_of(card: Card) -> DataUse:

@@ -280,6 +280,8 @@ class TrainerRecord(Stored):
 class Evidence(Stored):
     kind: Literal["world", "own_data", "checkpoints", "imported", "trainer"]
     description: str
+    looks: list[int] = []
+    """Where seeds are added as needed: the numbers of seeds at which the verdict may be taken."""
     paired: bool
     arms: dict[str, ArmInfo]
     measures: dict[str, MeasureInfo]

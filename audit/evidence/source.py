@@ -1,6 +1,7 @@
 """What a source of evidence is. A new one is a subclass, and a line in `workflows/opening.py`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -54,6 +55,10 @@ class Source(ABC):
 
     @abstractmethod
     def gather(self, resources: Resources) -> Evidence: ...
+
+    def rounds(self) -> Iterator[Self]:
+        """The source on ever more of its seeds. One that trains nothing has one round."""
+        yield self
 
     def fingerprints(self) -> dict[str, str]:
         """A folder or a glob has one for all of its files."""

@@ -165,6 +165,8 @@ _REMARKS = {
     "it in up to {bar:.3g}% of audits.",
     "collapse_unseen": "{value:g} runs of each arm cannot show how often training collapses: they can miss a failure "
     "that hits one run in {bar:,.0f}.",
+    "stopped_for_items": "Training stopped at {value:g} seeds, since the doubt lies in the test items.",
+    "seeds_as_needed": "Seeds were added as needed, with looks at {names} seeds. Every interval allows for that.",
     "two_models_only": "With one training run for each arm, the claim is limited to these two models.",
     "scope_world": "Small models in a built-in world show a mechanism; they promise nothing about large models or "
     "real data.",

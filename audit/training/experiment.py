@@ -66,7 +66,7 @@ def _tune(plan: LabPlan, runner: Runner) -> tuple[list[dict[str, Search]], list[
     """The finished searches and their trials, by size and arm."""
     card = plan.top.card
     seed = tuning_seed(card)
-    seed_updates = len(card.lab.seeds) * sum(job.training.updates for r in plan.rungs for job in r.jobs().values())
+    seed_updates = len(card.seeds) * sum(job.training.updates for r in plan.rungs for job in r.jobs().values())
     trials: list[dict[str, list[SeedResult]]] = [{} for _ in plan.rungs]
 
     def run_round(level: int, attempts: list[tuple[str, Attempt]]) -> list[Outcome]:

@@ -162,6 +162,13 @@ class LabPlan:
     def corpus(self) -> Corpus:
         return self.top.size.corpus
 
+    def on_seeds(self, seeds: list[int]) -> "LabPlan":
+        sizes = [replace(rung.size, corpora={seed: rung.size.corpora[seed] for seed in seeds}) for rung in self.rungs]
+        card, top = self.top.card.with_seeds(seeds), sizes[-1]
+        return LabPlan(
+            [replace(rung, card=card, size=size, top=top) for rung, size in zip(self.rungs, sizes, strict=True)]
+        )
+
 
 def plan_lab(card: Card, design: Design, sizes: list[Size], problems: Problems) -> LabPlan:
     """`sizes` are cheapest first."""

@@ -36,12 +36,14 @@ class Runner:
     def run(self, orders: Mapping[Name, Order], later_updates: int = 0) -> dict[Name, Seeds]:
         """Equal jobs are trained once. `later_updates` are expected in later rounds, and count in the progress."""
         keys = {name: self._result_keys(*order) for name, order in orders.items()}
-        results: dict[str, SeedResult] = {}
+        results: dict[str, SeedResult] = self.resources.finished
         units: list[Unit] = []
         for name in {tuple(keys[name].values()): name for name in orders}.values():
             job, corpora = orders[name]
             missing = []
             for key, seed in {key: seed for seed, key in reversed(keys[name].items())}.items():
+                if key in results:
+                    continue
                 if stored := self._load(key):
                     results[key] = replace(SeedResult.from_json(stored), reused=True)
                 else:

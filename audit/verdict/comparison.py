@@ -8,7 +8,7 @@ from typing import Any
 
 from audit.card.schema import CANDIDATE, RIVAL, Card
 from audit.evidence.schema import Evidence, Stored
-from audit.verdict.intervals import DIGITS, Error, combined, error_of_mean, half_width, shared_out
+from audit.verdict.intervals import DIGITS, Error, combined, error_of_mean, half_width, over_looks, shared_out
 
 Values = Mapping[Any, float | None]
 """A value for each seed."""
@@ -191,6 +191,7 @@ def difference(
         confidence = shared_out(confidence, 2)  # One or two runs do not average out a skewed spread, as more would.
     if result.seeds > 1 or result.borrowed:
         result.spread = math.sqrt(sum(variances))
+    errors = [over_looks(error, confidence, len(evidence.looks)) for error in errors]
     if over_items and not (info.exhaustive and result.spread is not None):
         result.item_error = math.sqrt(over_items.variance)
         errors.append(over_items)

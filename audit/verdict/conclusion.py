@@ -12,7 +12,7 @@ from audit.verdict.findings import WORST_FIRST, Finding
 from audit.verdict.judge import judge_all, ranking_of, standing
 from audit.verdict.merit import cost_ratio
 from audit.verdict.remarks import history_remarks, remarks_of
-from audit.verdict.results import History, Provenance, Results, SliceGain
+from audit.verdict.results import History, Provenance, Results, SeedsUsed, SliceGain
 
 _CHALLENGES = (
     restated.match,
@@ -31,6 +31,7 @@ def results_of(
 ) -> Results:
     case = Case(card, evidence, judge_all(card, evidence))
     judgement, start_rails = case.judgement, [rail for rail in card.stop_rule.guardrails if rail.against == "start"]
+    used = len(evidence.values(case.arm, card.deciding))
     results = Results(
         verdict=case.verdict,
         shows_nothing=judgement.shows_nothing and case.verdict == "INCONCLUSIVE",
@@ -46,6 +47,7 @@ def results_of(
         against_start=[compare_with_start(card, evidence, rail.measure, case.arm) for rail in start_rails],
         drops=[drop(card, evidence, name, case.arm) for name in card.controls],
         standings=[standing(judgement, threshold) for threshold in judgement.thresholds],
+        seeds=SeedsUsed(used=used, looks=evidence.looks or [used]),
         seeds_needed=seeds_that_settle(case),
         cost_ratio=cost_ratio(evidence, case.arm),
         measurements=evidence.measurements,

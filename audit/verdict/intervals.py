@@ -43,6 +43,17 @@ def shared_out(confidence: float, chances: int) -> float:
     return 1 - (1 - confidence) / chances
 
 
+def over_looks(error: Error, confidence: float, looks: int) -> Error:
+    """An error over seeds, widened so that its intervals hold together at every look at the seeds so far.
+
+    The luck of the test items is the same at each look, so an error over items needs no such widening.
+    """
+    if looks < 2 or not error.variance:
+        return error
+    ratio = half_width([error], shared_out(confidence, looks)) / half_width([error], confidence)
+    return Error(error.variance * ratio**2, error.freedom)
+
+
 def seeds_to_settle(margin: float, spread: float, item_error: float, confidence: float, most: int) -> int | None:
     """The fewest seeds whose interval clears a threshold `margin` away four times in five; None if `most` do not."""
     for seeds in range(3, most + 1):

@@ -15,6 +15,7 @@ from audit.verdict.findings import Finding, deciding_gate
 from audit.verdict.floors import beats_chance
 from audit.verdict.intervals import collapse_bound
 from audit.verdict.results import History
+from audit.verdict.rounds import doubt_lies_in_the_items
 
 FULL_RECALL = 0.9
 USUAL_CONFIDENCE = 0.95
@@ -171,6 +172,11 @@ def _reach(case: Case) -> Iterator[Finding]:
     confidence, found = case.card.stop_rule.confidence, case.judgement.comparison
     if confidence < USUAL_CONFIDENCE:
         yield _weighty("low_confidence", value=100 * confidence, bar=50 * (1 - confidence))
+    if len(looks := case.evidence.looks) > 1:
+        stopped_early = case.verdict == "INCONCLUSIVE" and found.seeds < looks[-1]
+        if stopped_early and doubt_lies_in_the_items(case.card, case.judgement):
+            yield _weighty("stopped_for_items", value=found.seeds)
+        yield _routine("seeds_as_needed", names=looks)
     if found.seeds > 1 and not found.incomplete:
         one_in = 10 ** math.ceil(-math.log10(collapse_bound(found.seeds, confidence)))
         yield _routine("collapse_unseen", value=found.seeds, bar=one_in)

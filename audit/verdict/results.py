@@ -112,6 +112,12 @@ class Ranking(Stored):
     told_apart: bool
 
 
+class SeedsUsed(Stored):
+    used: int
+    looks: list[int]
+    """The numbers of seeds at which the verdict could be taken. A fixed design has one."""
+
+
 class Results(Stored):
     format: int = FORMAT
     run: str | None = None
@@ -148,6 +154,7 @@ class Results(Stored):
     against_start: list[Comparison] = []  # one for each guardrail with `against: start`
     drops: list[Comparison]
     standings: list[Standing]
+    seeds: SeedsUsed | None = None
     seeds_needed: int | None = None
     cost_ratio: float | None = None
     measurements: list[Measurement]

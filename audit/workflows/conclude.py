@@ -22,6 +22,7 @@ from audit.support.resources import Resources
 from audit.training.cache_keys import LIBRARIES, lab_code
 from audit.verdict.conclusion import results_of
 from audit.verdict.results import Provenance, Results
+from audit.verdict.rounds import needs_more_seeds
 
 
 def now() -> str:
@@ -32,9 +33,20 @@ def conclude(source: Source, resources: Resources) -> Results:
     card, began = source.card, time.perf_counter()
     frozen = frozen_card(source)  # Before training, so that a file edited meanwhile is not taken for the one used.
     with doing("Reading the runs" if card.results else "Training and probing"):
-        evidence = source.gather(resources)
+        evidence = _gathered(source, resources)
     seconds = round(time.perf_counter() - began, 1)
     return judged(card, evidence, data=frozen["data"], equivalent_data=frozen["equivalent_data"], seconds=seconds)
+
+
+def _gathered(source: Source, resources: Resources) -> Evidence:
+    """The evidence of the first round that settles the verdict, or of the last."""
+    rounds = list(source.rounds())
+    for each in rounds:
+        evidence = each.gather(resources)
+        evidence.looks = source.card.looks if len(rounds) > 1 else []
+        if each is rounds[-1] or not needs_more_seeds(source.card, with_averages(source.card, evidence)):
+            break
+    return evidence
 
 
 def judged(card: Card, evidence: Evidence, **how_made: Any) -> Results:

@@ -27,7 +27,7 @@ def edited(folder, *pairs):
 
 FAULTS = {
     "min_gian": (("min_gain: 0.10", "min_gian: 0.10"), "Did you mean 'min_gain'?"),
-    "title: Again": (("\n# 1.", "title: Again\n# 1."), "repeated (first on line 4)"),
+    "title: Again": (("\n# 1.", "title: Again\n# 1."), "repeated (first on line 3)"),
     "seeds: many": (("seeds: 5", "seeds: many"), "expected a count of seeds"),
     "objective: maskd": (("objective: masked", "objective: maskd"), "Did you mean 'masked'?"),
     "probe: frozen_probe": (("probe: reverse_cloze", "probe: frozen_probe"), "needs labelled or images data"),

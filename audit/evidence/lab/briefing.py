@@ -40,15 +40,17 @@ def _arms(card: Card, plan: LabPlan) -> Iterator[str | list[list[str]]]:
 def _effort(card: Card, plan: LabPlan) -> Iterator[str]:
     if len(plan.rungs) > 1:
         yield f"Sizes: {'; '.join(rung.size.label for rung in plan.rungs)}. The last one decides."
-    trials, seeds = tuning_cost(plan.rungs), seed_cost(plan.rungs, len(card.lab.seeds))
+    trials, seeds = tuning_cost(plan.rungs), seed_cost(plan.rungs, card.looks[0])
     if trials.models:
         rates = listing(f"{rate:g}" for rate in max((s.grid for s in plan.rungs[0].searches().values()), key=len))
         yield f"Tuning starts from the learning rates {rates}: {counted(trials.models, 'trial')}, or more if it widens."
     yield (
-        f"{counted(seeds.models, 'model')} over {counted(len(card.lab.seeds), 'seed')}. Training takes "
+        f"{counted(seeds.models, 'model')} over {counted(card.looks[0], 'seed')}. Training takes "
         f"{trials.updates + seeds.updates:,} updates and {trials.flops + seeds.flops:.1e} FLOPs in all; "
         "'audit plan' times it."
     )
+    if len(card.looks) > 1:
+        yield f"While the verdict is open, the seeds are raised to {', then '.join(map(str, card.looks[1:]))}."
 
 
 def _warnings(card: Card, plan: LabPlan) -> Iterator[str]:
@@ -70,5 +72,5 @@ def _warnings(card: Card, plan: LabPlan) -> Iterator[str]:
         yield f"The deciding probe tests {listing(probe.interfaces)}, not the stated interface, {interface}."
     if interface == "generate" and not any(plan.design.probes[name].generated for name in card.decisive_measures):
         yield "Neither the stop rule nor a guardrail judges generated output, so the generation gate will fail."
-    if len(card.lab.seeds) < 3:
+    if len(card.seeds) < 3:
         yield "Fewer than three seeds cannot pass."

@@ -60,7 +60,7 @@ def measured_match(top: RungResults, candidate: str) -> list[MatchRow]:
         return MatchRow.of(what, *(fingerprint.of_value(list(map(part, reports_of(top, arm))))[:12] for arm in pair))
 
     def amount(what: str, field: str, budget: str, form: str) -> MatchRow:
-        ours, theirs = (entry[field] / len(card.lab.seeds) for entry in sums)
+        ours, theirs = (entry[field] / len(card.seeds) for entry in sums)
         required = card.lab.budget == budget
         equal = abs(ours / theirs - 1) <= BUDGET_TOLERANCE if required else ours == theirs
         return MatchRow.of(what, format(ours, form), format(theirs, form), required=required, equal=equal)

@@ -1,6 +1,7 @@
 """The lab as a source of evidence."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Self
 
 from audit.card.review import review
@@ -46,6 +47,11 @@ class LabSource(Source):
 
     def gather(self, resources: Resources) -> Evidence:
         return lab_evidence(self.card, self.plan, resources)
+
+    def rounds(self) -> Iterator[Self]:
+        for count in self.card.looks:
+            seeds = self.card.seeds[:count]
+            yield replace(self, card=self.card.with_seeds(seeds), plan=self.plan.on_seeds(seeds))
 
     def fingerprints(self) -> dict[str, str]:
         found = super().fingerprints()

@@ -38,7 +38,7 @@ class TrainerExperiment:
         with suppress(_Faulty):
             self.searches = tune_sizes(len(plan.levels), plan.searches, plan.card.judged_arms, self._trials)
             self._stop_at(faults.of_finished_tuning(plan, self.runs))
-            self._seeds(plan.trainer.seeds)
+            self._seeds(plan.card.seeds)
 
     def runs_for(self, purpose: str, level: int) -> list[EndedRun]:
         return [run for run in self.runs if (run.wanted.purpose, run.wanted.level) == (purpose, level)]

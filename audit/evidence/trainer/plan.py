@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from audit.card.fields import keyword
+from audit.card.fields import keyword, parameters_in
 from audit.card.lab import RateSearch
 from audit.card.schema import Card
-from audit.card.trainer import Trainer, parameters_in
+from audit.card.trainer import Trainer
 from audit.evidence.trainer.launch import PLACEHOLDER, filled
 from audit.support.errors import Key, Problems, suggest
 from audit.training.tuning import WIDENINGS, Attempt, Search, grid_around
@@ -87,7 +87,7 @@ class TrainerPlan:
 
     @property
     def seed_run_count(self) -> int:
-        return sum(len(self.seed_runs(level, [0], {})) for level in self.levels) * len(self.trainer.seeds)
+        return sum(len(self.seed_runs(level, [0], {})) for level in self.levels) * len(self.card.seeds)
 
     @property
     def card_of_smaller_sizes(self) -> Card:
@@ -98,7 +98,7 @@ class TrainerPlan:
         """Those of one size that wait for no result of that size."""
         searches = self.searches(level, {}).items()
         trials = [self.trial(level, arm, attempt) for arm, search in searches for attempt in search.next_attempts()]
-        return trials or self.seed_runs(level, self.trainer.seeds, {})
+        return trials or self.seed_runs(level, self.card.seeds, {})
 
     def trials(self, level: int) -> tuple[int, int]:
         """The trials at one size if no search widens, and the most that widening can add."""

@@ -97,7 +97,7 @@ class TrainerSource(Source):
     def _summary(self) -> list[str]:
         plan = self.plan
         trials, widening = (sum(counts) for counts in zip(*map(plan.trials, plan.levels), strict=True))
-        seeds = f"{plan.seed_run_count} for the verdict, on {counted(len(plan.trainer.seeds), 'seed')}"
+        seeds = f"{plan.seed_run_count} for the verdict, on {counted(len(plan.card.seeds), 'seed')}"
         if plan.trainer.ladder:
             seeds += f" at {listing(short_amount(plan.size(level) or 0) for level in plan.levels)} parameters"
         tuning = f"{trials} to tune and {seeds}. Widening the search can add at most {widening}" if trials else seeds
