@@ -14,7 +14,7 @@ from audit.evidence.imported.scores import Score, ScoresByArm, add_averages, mar
 from audit.evidence.imported.seeds import give_seeds, linked
 from audit.evidence.imported.sizes import RunsAtSize, ladder
 from audit.evidence.imported.sweeps import best_setting, settings_tried
-from audit.evidence.imported.tags import decisive_quantities, parts_of
+from audit.evidence.imported.tags import decisive_quantities
 from audit.evidence.imported.values import add_items, check_values, describe_measures, item_errors
 from audit.evidence.schema import ArmInfo, Evidence, Measurement, RungEvidence, SeedId, Tuning
 from audit.support.errors import InputError, Problem
@@ -67,7 +67,7 @@ def _named_step(options: RunOptions) -> int | None:
 def _choose_settings(card: Card, evidence: Evidence, rung: RunsAtSize, options: RunOptions) -> dict[str, Tuning]:
     """Leaves each arm of the rung with the runs of its best setting, each with its seed."""
     measure, tuning = options.tune_on or card.deciding, {}
-    sign = evidence.measures[parts_of(card, measure)[0]].sign
+    sign = evidence.measures[card.parts_of(measure)[0]].sign
     for arm, runs in rung.runs.items():
         tried, called = settings_tried(runs, options), evidence.name_of(arm)
         for group in tried.values():
@@ -134,7 +134,7 @@ def _measurements(card: Card, found: ScoresByArm, is_paired: bool) -> list[Measu
     decisive, rows = decisive_quantities(card), []
     for arm, each in found.items():
         for quantity, own in each.items():
-            if parts_of(card, quantity[0]) != [quantity[0]]:
+            if card.parts_of(quantity[0]) != [quantity[0]]:
                 continue  # An average is worked out from the rows of its parts.
             decides = arm in card.judged_arms and quantity in decisive
             values = {
@@ -180,7 +180,7 @@ def _describe_arm(
 
 
 def _add_rung(card: Card, evidence: Evidence, rung: RunsAtSize, found: ScoresByArm, options: RunOptions) -> None:
-    deciding = parts_of(card, card.deciding)
+    deciding = card.parts_of(card.deciding)
     flops = {arm: _typical(each[deciding[0], None], facts.FLOPS) for arm, each in found.items()}
     evidence.rungs.append(
         RungEvidence(

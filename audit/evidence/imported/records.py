@@ -30,7 +30,7 @@ def is_training_loss(tag: str) -> bool:
 def replay(run: Run) -> Run:
     """Plays the records in order. A tag that goes back in steps replaces what it had logged from there on."""
     final = next((step for tag, step, _ in reversed(run.records) if tag != "hp_metric" and step), None)
-    rewinds, late, ended_at = Counter[str](), dict[str, float](), None
+    rewinds, late, ended_at, resumed_at = Counter[str](), dict[str, float](), None, None
     for tag, step, value in run.records:
         if tag == RESTART:
             _forget_from(list(run.series.values()), step or 0)
@@ -45,7 +45,7 @@ def replay(run: Run) -> Run:
             series.values[step] = value
         elif step in series.values and is_same(series.values[step], value):
             continue
-        elif step == latest == final and len(series.values) > 1 and not rewinds[tag] and tag not in late:
+        elif step == latest == final != resumed_at and len(series.values) > 1 and not (rewinds[tag] or tag in late):
             late[tag] = value
         else:
             rewinds[tag] += 1
@@ -54,6 +54,7 @@ def replay(run: Run) -> Run:
             _forget_from([series], step)
             if is_training_loss(tag):  # Training itself went back, so every later evaluation is void too.
                 _forget_from(list(run.series.values()), step + 1)
+                resumed_at = step
             series.values[step] = value
     for tag, count in rewinds.items():
         if count >= max(2, len(run.series[tag].values) / 2):

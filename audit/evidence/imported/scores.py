@@ -52,7 +52,7 @@ class Score:
         found = facts.facts_in(self.settings)
         if self.step is None:
             return found
-        from_zero = self.series.axis == "epochs" and self.run.format != "table" and 0 in self.series.values
+        from_zero = self.series.axis == "epochs" and any(0 in series.values for series in self.run.series.values())
         return found | {facts.AXES[self.series.axis]: float(self.step + from_zero)}
 
 

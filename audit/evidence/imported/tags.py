@@ -13,27 +13,18 @@ from audit.support.wording import listing
 _ORIGINS = {"logs": "the logs", "table": "the table", "harness": "the harness files"}
 
 
-def parts_of(card: Card, measure: str) -> list[str]:
-    """The measures that an average is of. Any other measure is its own one part."""
-    return (measure in card.measures and card.measures[measure].average) or [measure]
-
-
 def wanted_measures(card: Card, options: RunOptions) -> dict[str, Key]:
     """The measures that the files must hold, each with the place in the card that asks for it."""
-    keys, wanted = dict(card.measure_keys), dict[str, Key]()
-    if options.tune_on:
-        keys.setdefault(options.tune_on, ("results" if card.results else "trainer", "tune_on"))
-    for name, key in keys.items():
-        for part in parts_of(card, name):
-            wanted.setdefault(part, key)
-    return wanted
+    keys = card.measured_keys
+    if options.tune_on and options.tune_on not in card.measure_keys:
+        keys[options.tune_on] = ("results" if card.results else "trainer", "tune_on")
+    return keys
 
 
 def decisive_quantities(card: Card) -> list[Quantity]:
     """What decides, with the parts in place of an average. The first is the deciding measure, or its first part."""
-    measures = [(part, None) for name in card.decisive_measures for part in parts_of(card, name)]
-    controls = [(part, name) for name in card.controls for part in parts_of(card, card.deciding)]
-    return list(dict.fromkeys([*measures, *controls]))
+    controls = [(part, name) for name in card.controls for part in card.parts_of(card.deciding)]
+    return [*((part, None) for part in card.decisive_parts), *controls]
 
 
 def find_series(run: Run, wanted: str) -> Series | None:
@@ -91,7 +82,7 @@ def measure_runs(card: Card, runs: Mapping[str, Sequence[Run]], options: RunOpti
     """Fills in `measured`. For each arm, a measure comes from one of the logs, the harness files and the table."""
     keys: dict[Quantity, Key] = {(name, None): key for name, key in wanted_measures(card, options).items()}
     for index, name in enumerate(card.controls):
-        keys |= {(part, name): ("shortcut_control", index) for part in parts_of(card, card.deciding)}
+        keys |= {(part, name): ("shortcut_control", index) for part in card.parts_of(card.deciding)}
     problems = Problems()
     for quantity, key in keys.items():
         lacking = []

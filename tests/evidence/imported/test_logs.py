@@ -1,78 +1,30 @@
-"""Training logs. The stored ones come from the real loggers, through scripts/write_log_fixtures.py."""
+"""Training logs of the usual loggers."""
 
 import csv
-import json
 import shutil
-import sqlite3
 import sys
-from contextlib import closing
-from importlib.util import find_spec
 
 import pytest
-import yaml
-from helpers import IMPORTED, ROOT, changed, command, executed, gate, refusal, results_of, values, write_card
+from evidence.imported.files import (
+    STORED,
+    card_for,
+    caveats,
+    logged_accuracy,
+    match_rows,
+    needs_tensorboard,
+    remove,
+    write_states,
+)
+from helpers import (
+    command,
+    executed,
+    gate,
+    refusal,
+    results_of,
+    values,
+)
 
 import audit
-
-STORED = ROOT / "tests/stored/logs"
-CARD = changed(
-    IMPORTED,
-    required_conditional__probe="eval/accuracy",
-    measures={"eval/accuracy": {"better": "higher"}},
-    shortcut_control=None,
-    waive={"shortcut_control": "Not run."},
-    stop_rule__min_gain=0.02,
-)
-needs_tensorboard = pytest.mark.skipif(find_spec("tensorboard") is None, reason="needs the extra 'logs'")
-
-
-@pytest.fixture
-def logs(tmp_path):
-    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
-    with closing(sqlite3.connect(tmp_path / "mlflow.db")) as database:
-        database.executescript("BEGIN;" + (STORED / "mlflow.sql").read_text() + "COMMIT;")
-    return tmp_path
-
-
-def card_for(folder, candidate, rival, tag=None, results=None, **changes):
-    if tag:
-        changes = {"required_conditional__probe": tag, "measures": {tag: {"better": "higher"}}} | changes
-    runs = {"runs": {"candidate": candidate, "rival": rival}}
-    return write_card(folder, CARD, results=runs | (results or {}), **changes)
-
-
-def remove(folder, pattern):
-    for path in list(folder.rglob(pattern)):
-        path.unlink()
-
-
-def caveats(results):
-    return " ".join(results["caveats"])
-
-
-def logged_accuracy(run, step):
-    states = (STORED / run).rglob("trainer_state.json")
-    history = max((json.loads(path.read_text())["log_history"] for path in states), key=len)
-    return next(entry["eval_accuracy"] for entry in history if entry["step"] == step and "eval_accuracy" in entry)
-
-
-def write_states(folder, **changes):
-    """Three runs an arm, as the Trainer's states. `changes` are to the rival's."""
-    for arm, top in (("new", 0.7), ("old", 0.6)):
-        for seed in range(3):
-            history = [
-                {
-                    "step": step,
-                    "loss": 9 / step + seed,
-                    "eval_accuracy": top - 1 / step + seed / 100,
-                    "eval_cut": seed / 500,
-                }
-                for step in (10, 20, 40)
-            ]
-            state = {"global_step": 40, "max_steps": 40, "train_batch_size": 8, "num_input_tokens_seen": 4000}
-            (folder / f"{arm}-{seed}").mkdir()
-            state |= {"log_history": history} | (changes if arm == "old" else {})
-            (folder / f"{arm}-{seed}/trainer_state.json").write_text(json.dumps(state))
 
 
 @pytest.mark.parametrize(
@@ -88,7 +40,7 @@ def test_the_trainers_state_and_events_give_the_logged_values(logs, without):
     rival = results["evidence"]["arms"]["rival"]
     assert [row[0] for row in rival["curve"]] == [20, 40, 60, 80, 100, 120]
     assert (rival["updates"], rival["tokens"]) == (80, 80 * 32 * 12)
-    assert "are equal in steps, tokens, batch size, layers and width" in gate(results, "match")["reason"]
+    assert all(match_rows(results)[what]["equal"] for what in ("Steps", "Tokens", "Layers", "Width"))
     assert "At step 120, the gain" in caveats(results)
 
 
@@ -120,7 +72,7 @@ def test_lightnings_two_loggers_agree(logs, without):
     expected = [float(row["val_acc"]) for each in rows for row in each if row["step"] == "79" and row["val_acc"]]
     results = executed(path)
     assert values(results, "rival", "val_acc") == pytest.approx(expected, abs=1e-6)
-    assert "batch size" in gate(results, "match")["reason"]
+    assert match_rows(results)["Batch size"]["equal"]
 
 
 @pytest.mark.parametrize("store", ["mlruns", "mlflow.db"])
@@ -130,7 +82,8 @@ def test_mlflow_stores(logs, store):
     assert results["evidence"]["arms"]["rival"]["curve"][1] == [20, 0.5, 0.45, 0.52]
     assert "logged twice" in caveats(results) and "2 more runs that the card leaves out" in caveats(results)
     for odd, verdict in (("diverged", "INVALID"), ("failed", "INCONCLUSIVE")):
-        path = card_for(logs, [f"{store}#masked-*", f"{store}#{odd}-*"], f"{store}#causal-*")
+        runs = [f"{store}#masked-*", f"{store}#{odd}-*"]
+        path = card_for(logs, runs, f"{store}#causal-*", results={"ignore": "objective"})
         assert executed(path)["verdict"] == verdict
     assert "no run in" in refusal(card_for(logs, f"{store}#deleted-*", f"{store}#causal-*"))
     assert "listed under both" in refusal(card_for(logs, store, store))
@@ -159,7 +112,7 @@ def test_wandbs_exports_are_read_alone_and_together(tmp_path):
     for files in ("chart.csv", "table.csv", "*.csv"):
         results = executed(card_for(tmp_path, f"{files}#new-*", f"{files}#old-*"))
         assert results["verdict"] == "PASS" and values(results, "rival", "eval/accuracy") == [0.6, 0.61, 0.62]
-    assert results["evidence"]["arms"]["rival"]["updates"] == 200
+    assert [row[0] for row in results["evidence"]["arms"]["rival"]["curve"]] == [100, 200]
     for changes, verdict in (({"last_state": "crashed"}, "INCONCLUSIVE"), ({"rival_batch": 32}, "INVALID")):
         wandb_table(tmp_path / "table.csv", **changes)
         assert executed(card_for(tmp_path, "*.csv#new-*", "*.csv#old-*"))["verdict"] == verdict
@@ -189,7 +142,10 @@ def last_of(folder, text, tag="acc"):
         ("step,acc,loss\n10,0.125,2\n20,0.375,1\n30,0.4", (20, 0.375), "cut off"),
         ("step,acc\n10,0.12512\n20,0.37512\n30,0.", (20, 0.37512), "cut off"),
         ("step,acc\n10,0.12512\n20,0.37512\n30,0.4", (20, 0.37512), "cut off"),
-        ("step,acc\n10,0.12512\n20,0.37512\n30,1.0", (30, 1.0), ""),
+        ("step,acc\n10,0.12512\n20,0.37512\n30,1.0", (20, 0.37512), "cut off"),
+        ("step,acc\n10,0.5\n20,0.625\n30,0.75", (30, 0.75), "may be cut short"),
+        ("acc,step\n0.1,100\n0.2,200\n0.3,30", (200, 0.2), "cut off"),
+        ("step,acc\n10,0.1\n20,0.2\n30,0.3\n30,0.9\n", (30, 0.3), "after training"),
         (",_step,trainer/global_step,acc\n0,0,50,0.1\n1,1,100,0.2\n", (100, 0.2), ""),
         ("Our run\n\nStep;acc\n1.000;0,1\n2.000;0,2\n", (2000, 0.2), ""),
         ("key,value,step\nacc,0.1,1\nloss,5,1\nacc,0.2,2\nloss,4,2\n", (2, 0.2), ""),
@@ -203,12 +159,13 @@ def test_resumed_repeated_and_cut_off_rows(tmp_path, text, expected, said):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("step,split,acc\n1,train,0.9\n1,test,0.5\n", "new.csv:3: line 2 has the same step, but another 'split'"),
-        ("step,seed,acc\n1,0,0.9\n1,1,0.5\n", "but another 'seed'"),
+        ("step,split,acc\n1,train,0.9\n1,test,0.5\n", "as train/acc and test/acc"),
+        ("step,acc\n1,0.1\n1,0.2\n2,0.3\n2,0.4\n", "several values for the same steps"),
+        ("step,acc\n1,0.1\n2,0.2\n3,0.3\n1,0.4\n2,0.5\n3,0.6\n", "several values for the same steps"),
         ("step,acc\n1,0.9\n2,oops\n", "new.csv:3: 'acc' must be a number"),
         ("step,acc\n1,0.9\nend,0.5\n", "new.csv:3: 'step' must be a whole number"),
         ("time,acc\n1,0.9\n", "no column of steps"),
-        ("step,ac\n1,0.9\n", "new.csv: there is no tag 'acc'. Did you mean 'ac'?"),
+        ("step,ac\n1,0.9\n", "new.csv has no 'acc' for the candidate. Did you mean 'ac'?"),
     ],
 )
 def test_a_doubtful_csv_is_refused(tmp_path, text, message):
@@ -259,7 +216,7 @@ def test_folders_that_log_one_tag_side_by_side_are_told_apart(tmp_path):
         with SummaryWriter(tmp_path / run / part) as writer:
             writer.add_scalar("acc", value, 1, new_style=True)
             writer.add_text("note", "not a number", 1)
-    assert "name one tag" in refusal(card_for(tmp_path, "new", "old", "acc"))
+    assert "Name one tag" in refusal(card_for(tmp_path, "new", "old", "acc"))
     assert executed(card_for(tmp_path, "new", "old", "validation/acc"))["comparison"]["gain"] == pytest.approx(-0.1)
 
 
@@ -311,12 +268,16 @@ def test_evaluations_with_no_training_must_show_their_seed(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("changes", "named"), [({"train_batch_size": 4}, "batch size"), ({"num_input_tokens_seen": 2000}, "tokens")]
+    ("changes", "named"),
+    [
+        ({"train_batch_size": 4, "num_input_tokens_seen": 0}, "Batch on one device"),
+        ({"num_input_tokens_seen": 2000}, "Tokens"),
+    ],
 )
 def test_logged_facts_can_fail_the_match(tmp_path, changes, named):
     write_states(tmp_path, **changes)
     results = executed(card_for(tmp_path, "new-*", "old-*"))
-    assert results["verdict"] == "INVALID" and f"differ in {named}" in gate(results, "match")["reason"]
+    assert results["verdict"] == "INVALID" and match_rows(results)[named]["equal"] is False
 
 
 def test_a_loss_that_stays_infinite_is_a_diverged_run(tmp_path):
@@ -342,74 +303,3 @@ def test_a_card_is_registered_before_its_logs_exist_and_reproduced_after(tmp_pat
     state = tmp_path / "old-0/trainer_state.json"
     state.write_text(state.read_text().replace("0.575", "0.5"))
     assert command("reproduce", run) == 2
-
-
-def drafted(folder, logs):
-    assert command("new", folder / "draft.yaml", "--from-runs", logs) == 0
-    return yaml.safe_load((folder / "draft.yaml").read_text())
-
-
-def filled_in(folder, card):
-    open_places = {
-        "decision": CARD["decision"],
-        "required_conditional__predict": "the copy",
-        "required_conditional__from": "the first half",
-        "measures": {card["required_conditional"]["probe"]: {"better": "higher"}},
-        "waive": CARD["waive"],
-        "stop_rule__min_gain": 0.02,
-    }
-    return write_card(folder, card, **open_places)
-
-
-@needs_tensorboard
-def test_trainer_runs_go_from_a_folder_to_a_verdict(logs, capsys):
-    card = drafted(logs, logs / "trainer")
-    assert "eval/accuracy" in capsys.readouterr().out
-    assert card["results"]["runs"]["causal"] == [f"trainer/causal-{seed}" for seed in range(3)]
-    assert (card["incentive_vector"]["objective"], card["matched_rival"]["name"]) == ("prefix", "causal")
-    assert "stop_rule.min_gain: this is still to be filled in" in refusal(logs / "draft.yaml")
-    gains = [
-        logged_accuracy(f"trainer/prefix-{n}", 120) - logged_accuracy(f"trainer/causal-{n}", 120) for n in range(3)
-    ]
-    assert executed(filled_in(logs, card))["comparison"]["gain"] == pytest.approx(sum(gains) / 3, abs=1e-6)
-
-
-@pytest.mark.parametrize("store", ["mlruns", "mlflow.db"])
-def test_further_arms_of_a_store_become_candidates(logs, store):
-    card = drafted(logs, logs / store)
-    assert {arm: len(runs) for arm, runs in card["results"]["runs"].items()} == {
-        "causal": 3, "diverged": 1, "failed": 1, "masked": 3,
-    }  # fmt: skip
-    for arm in (card["incentive_vector"], *card["other_candidates"]):
-        arm["objective"] = "masked"
-    assert executed(filled_in(logs, card))["recommended"] == "masked"
-
-
-@pytest.mark.parametrize(
-    "layout",
-    [
-        "{arm}_seed{n}/metrics.csv",
-        "{arm}/s{n}/lightning_logs/version_0/metrics.csv",
-        "seed={n}/{arm}/logs/history.csv",
-        "{arm}/version_{n}/metrics.csv",
-        "{arm}-{n}.csv",
-        "{arm}/{word}/metrics.csv",
-    ],
-)
-def test_runs_are_grouped_however_they_are_laid_out(tmp_path, layout):
-    for arm in ("fim", "ul2"):
-        for n, word in enumerate(("calm", "bold", "wild")):
-            path = tmp_path / "all" / layout.format(arm=arm, n=n, word=word)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(f"step,acc\n1,0.{n}\n2,0.5{n}\n")
-    card = drafted(tmp_path, tmp_path / "all")
-    assert {arm: len(runs) for arm, runs in card["results"]["runs"].items()} == {"fim": 3, "ul2": 3}
-    assert card["matched_rival"]["name"] == "<fill in>"
-
-
-def test_no_card_is_written_for_a_folder_without_two_runs(tmp_path):
-    write_states(tmp_path)
-    (tmp_path / "empty").mkdir()
-    for folder in ("empty", "absent", "new-0"):
-        assert command("new", tmp_path / "draft.yaml", "--from-runs", tmp_path / folder) == 2
-    assert not (tmp_path / "draft.yaml").exists()

@@ -1,7 +1,23 @@
 """Tables of runs: what counts as a seed, what the match gate sees, steps, sizes and further arms."""
 
+import json
+import re
+
 import pytest
-from helpers import EXAMPLE, IMPORTED, changed, executed, gate, refusal, values, write_card
+from evidence.imported.files import caveats
+from helpers import (
+    EXAMPLE,
+    IMPORTED,
+    RUNS,
+    changed,
+    executed,
+    gate,
+    imported_card,
+    refusal,
+    runs_csv,
+    values,
+    write_card,
+)
 
 CARD = changed(IMPORTED, shortcut_control=None, waive={"shortcut_control": "Not run."}, stop_rule__min_gain=0.02)
 SCORES = {"masked": (0.61, 0.62, 0.63), "causal": (0.51, 0.52, 0.53)}
@@ -20,10 +36,6 @@ def table(seeds=(0, 1, 2), **columns):
             cells = [pair[side][index] if isinstance(pair[side], list) else pair[side] for pair in columns.values()]
             lines.append(",".join(map(str, [arm, seed, score, *cells])))
     return lines
-
-
-def caveats(results):
-    return " ".join(results["caveats"])
 
 
 @pytest.mark.parametrize(
@@ -50,7 +62,6 @@ def test_marked_numbers_and_unrelated_ids_are_seeds(tmp_path, seeds):
         ("Schritt 1", "Schritt 2", "Schritt 3"),
         ("mlm", "mlm-merged", "mlm-merged-hf"),
         ("seed1-early", "seed1-middle", "seed1-end"),
-        ("lr1e-3", "lr3e-3", "lr1e-4"),
     ],
 )
 def test_doubt_adds_no_seed_until_the_card_says_so(tmp_path, seeds):
@@ -66,8 +77,11 @@ def test_checkpoints_are_no_seeds_whatever_the_card_says(tmp_path, seeds):
 
 
 def test_a_sweep_with_one_seed_is_not_three_seeds(tmp_path):
-    lines = table(("abc", "klm", "xyz"), random_seed=(42, 42), lr=([0.1, 0.2, 0.3], [0.1, 0.2, 0.3]))
-    assert "both have the seed 42" in refusal(card_for(tmp_path, lines))
+    ids = ("abc", "klm", "xyz")
+    assert "both have the seed 42" in refusal(card_for(tmp_path, table(ids, random_seed=(42, 42))))
+    for lines in (table(ids, lr=([0.1, 0.2, 0.3], [0.1, 0.2, 0.3])), table(("lr1e-3", "lr3e-3", "lr1e-4"))):
+        results = executed(card_for(tmp_path, lines, results={"file": "runs.csv", "independent": True}))
+        assert (results["verdict"], values(results, "candidate", "accuracy")) == ("INCONCLUSIVE", [0.63])
 
 
 def test_rows_of_statistics_are_left_out(tmp_path):
@@ -228,7 +242,7 @@ def test_a_standard_error_cannot_be_left_out_for_one_arm(tmp_path):
 
 
 def test_declarations_answer_challenges_on_someones_word(tmp_path):
-    said = {"corpus": "web", "budget": "2B tokens", "tuning": "three rates", "final_size": True, "by": "The data team"}
+    said = {"corpus": "web", "budget": "2B tokens", "tuning_trials": 3, "final_size": True, "by": "The data team"}
     results = executed(card_for(tmp_path, table(), incentive_vector__declared=said, matched_rival__declared=said))
     challenges = {each["id"]: each for each in results["challenges"]}
     for name in ("tuning", "scale", "match"):
@@ -252,3 +266,66 @@ def test_an_arm_that_the_card_does_not_name_is_shown(tmp_path):
     assert "the card has no arm" in refusal(card_for(tmp_path, [*table(), "<b>masked</b>,3,0.1"]))
     other_names = [line.replace("masked", "MLM") for line in table()]
     assert "It has the arms 'MLM'" in refusal(card_for(tmp_path, other_names))
+
+
+def test_long_wide_and_json_lines_agree(tmp_path):
+    clean = executed(imported_card(tmp_path))
+    rows = [(arm, seed, control, value) for (arm, _, control), each in RUNS.items() for seed, value in enumerate(each)]
+    names = {"candidate": "Masked", "rival": "CAUSAL"}
+    wide = "".join(
+        f"{names[arm]};{seed};{control};{str(value).replace('.', ',')}\n" for arm, seed, control, value in rows
+    )
+    (tmp_path / "wide.csv").write_text(
+        f"Our runs\n\nModel;Run;Control;Dev acc.\n{wide};Mean;;0,8\n;Standard deviation;;0,1\n"
+    )
+    lines = [
+        {"arm": arm, "seed": seed, "measure": "Accuracy", "control": control or None, "value": value}
+        for arm, seed, control, value in rows
+    ]
+    (tmp_path / "runs.jsonl").write_text("\n".join(map(json.dumps, reversed(lines))))
+    for results in (
+        {"file": "wide.csv", "columns": {"arm": "Model", "seed": "Run", "accuracy": "Dev acc."}},
+        "runs.jsonl",
+    ):
+        assert executed(write_card(tmp_path, IMPORTED, results=results))["measurements"] == clean["measurements"]
+
+
+def test_runs_that_are_all_named_with_a_word_of_summary_are_runs(tmp_path):
+    path = imported_card(tmp_path)
+    (tmp_path / "runs.csv").write_text(re.sub(r"(?m)^(\w+),(\d)", r"\1,max_len_128_seed\2", runs_csv(RUNS)))
+    assert values(executed(path), "candidate", "accuracy") == RUNS["candidate", "accuracy", ""]
+
+
+def test_a_seed_that_one_paired_arm_lacks_is_shown(tmp_path):
+    shorter = {cell: each[:4] for cell, each in RUNS.items() if cell[0] == "candidate"}
+    results = executed(imported_card(tmp_path, shorter, results={"file": "runs.csv", "paired": True}))
+    assert results["verdict"] == "INCONCLUSIVE" and values(results, "candidate", "accuracy")[4] is None
+
+
+@pytest.mark.parametrize(
+    ("row", "changes", "message"),
+    [
+        ("rival,0,accuracy,,0.7", {}, "runs.csv:22: line 7 has the same"),
+        ("rivl,9,accuracy,,0.7", {}, "runs.csv:22: the card has no arm 'rivl'. Did you mean 'rival'?"),
+        ("rival,Best,accuracy,,0.7", {}, "runs.csv:22: the seed 'Best' has no number"),
+        ("rival,Mean (5 seeds),accuracy,,0.7", {}, "runs.csv:22: the seed 'Mean (5 seeds)' reads like a summary"),
+        ("rival,8,accuracy,,70%\nrival,9,accuracy,,71", {}, "runs.csv:23: '71' has no % sign, and line 22 has one"),
+        ("rival,9,accuracy,,good", {}, "runs.csv:22: 'value' must be a number"),
+        ("", {"measures": None}, "never guessed"),
+        ("", {"shortcut_control": [{"control": "other", "max_gain": 0}]}, "under 'other'"),
+        (
+            "",
+            {"stop_rule__guardrails": [{"measure": "f1", "max_loss": 0}], "measures__f1": {"better": "higher"}},
+            "has no 'f1'",
+        ),
+        (
+            "",
+            {"required_conditional__probe": "val_loss", "measures": {"val_loss": {"better": "lower"}}},
+            "cannot be compared",
+        ),
+    ],
+)
+def test_bad_results_are_refused(tmp_path, row, changes, message):
+    path = imported_card(tmp_path, **changes)
+    (tmp_path / "runs.csv").write_text(runs_csv(RUNS) + row)
+    assert message in refusal(path)

@@ -1,72 +1,13 @@
+"""Files of lm-evaluation-harness and lighteval."""
+
 import json
-import re
 
 import pytest
-from helpers import IMPORTED, RUNS, changed, executed, gate, imported_card, refusal, runs_csv, values, write_card
-
-
-def test_long_wide_and_json_lines_agree(tmp_path):
-    clean = executed(imported_card(tmp_path))
-    rows = [(arm, seed, control, value) for (arm, _, control), each in RUNS.items() for seed, value in enumerate(each)]
-    names = {"candidate": "Masked", "rival": "CAUSAL"}
-    wide = "".join(
-        f"{names[arm]};{seed};{control};{str(value).replace('.', ',')}\n" for arm, seed, control, value in rows
-    )
-    (tmp_path / "wide.csv").write_text(
-        f"Our runs\n\nModel;Run;Control;Dev acc.\n{wide};Mean;;0,8\n;Standard deviation;;0,1\n"
-    )
-    lines = [
-        {"arm": arm, "seed": seed, "measure": "Accuracy", "control": control or None, "value": value}
-        for arm, seed, control, value in rows
-    ]
-    (tmp_path / "runs.jsonl").write_text("\n".join(map(json.dumps, reversed(lines))))
-    for results in (
-        {"file": "wide.csv", "columns": {"arm": "Model", "seed": "Run", "accuracy": "Dev acc."}},
-        "runs.jsonl",
-    ):
-        assert executed(write_card(tmp_path, IMPORTED, results=results))["measurements"] == clean["measurements"]
-
-
-def test_runs_that_are_all_named_with_a_word_of_summary_are_runs(tmp_path):
-    path = imported_card(tmp_path)
-    (tmp_path / "runs.csv").write_text(re.sub(r"(?m)^(\w+),(\d)", r"\1,max_len_128_seed\2", runs_csv(RUNS)))
-    assert values(executed(path), "candidate", "accuracy") == RUNS["candidate", "accuracy", ""]
-
-
-def test_a_seed_that_one_paired_arm_lacks_is_shown(tmp_path):
-    shorter = {cell: each[:4] for cell, each in RUNS.items() if cell[0] == "candidate"}
-    results = executed(imported_card(tmp_path, shorter, results={"file": "runs.csv", "paired": True}))
-    assert results["verdict"] == "INCONCLUSIVE" and values(results, "candidate", "accuracy")[4] is None
-
-
-@pytest.mark.parametrize(
-    ("row", "changes", "message"),
-    [
-        ("rival,0,accuracy,,0.7", {}, "runs.csv:22: line 7 has the same"),
-        ("rivl,9,accuracy,,0.7", {}, "runs.csv:22: the card has no arm 'rivl'. Did you mean 'rival'?"),
-        ("rival,Best,accuracy,,0.7", {}, "runs.csv:22: the seed 'Best' has no number"),
-        ("rival,Mean (5 seeds),accuracy,,0.7", {}, "runs.csv:22: the seed 'Mean (5 seeds)' reads like a summary"),
-        ("rival,8,accuracy,,70%\nrival,9,accuracy,,71", {}, "runs.csv:23: '71' has no % sign, and line 22 has one"),
-        ("rival,9,accuracy,,good", {}, "runs.csv:22: 'value' must be a number"),
-        ("", {"measures": None}, "never guessed"),
-        ("", {"shortcut_control": [{"control": "other", "max_gain": 0}]}, "under 'other'"),
-        (
-            "",
-            {"stop_rule__guardrails": [{"measure": "f1", "max_loss": 0}], "measures__f1": {"better": "higher"}},
-            "has no 'f1'",
-        ),
-        (
-            "",
-            {"required_conditional__probe": "val_loss", "measures": {"val_loss": {"better": "lower"}}},
-            "cannot be compared",
-        ),
-    ],
+from evidence.imported.files import (
+    harness_file,
+    match_rows,
 )
-def test_bad_results_are_refused(tmp_path, row, changes, message):
-    path = imported_card(tmp_path, **changes)
-    (tmp_path / "runs.csv").write_text(runs_csv(RUNS) + row)
-    assert message in refusal(path)
-
+from helpers import IMPORTED, changed, executed, gate, refusal, values, write_card
 
 HARNESS = changed(
     IMPORTED,
@@ -77,23 +18,6 @@ HARNESS = changed(
     waive={"seeds": "One run each.", "shortcut_control": "Not run."},
     results={"lm_eval": {"candidate": ["a.json"], "rival": ["b.json"]}},
 )
-
-
-def harness_file(path, value, error=0.01, model=None, shots=0, old=False, **more):
-    config = {"model_args": f"pretrained=/private/{model or path.stem},dtype=auto", "limit": None}
-    row = (
-        {"acc": value, "acc_stderr": error}
-        if old
-        else {"acc,none": value, "acc_stderr,none": error, "alias": "quiz"} | more
-    )
-    tree = {
-        "results": {"quiz": row},
-        "versions": {"quiz": 1},
-        "config": config | {"num_fewshot": shots} if old else config,
-    }
-    path.write_text(
-        json.dumps(tree | ({} if old else {"n-shot": {"quiz": shots}, "higher_is_better": {"quiz": {"acc": True}}}))
-    )
 
 
 @pytest.fixture
@@ -246,9 +170,12 @@ def test_a_later_stage_counts_its_steps_from_zero(harness):
     ("section", "ours", "theirs", "named"),
     [
         ("n-samples__quiz__effective", 50, 900, "items"),
-        ("configs__quiz__test_split", "train", "test", "split"),
-        ("configs__quiz__doc_to_text", "Q: {{q}}", "{{q}}", "prompt"),
-        ("configs__quiz__generation_kwargs", {"temperature": 0.7}, {"temperature": 0}, "generation settings"),
+        ("configs__quiz__test_split", "train", "test", "test split"),
+        ("configs__quiz__doc_to_text", "Q: {{q}}", "{{q}}", "doc to text"),
+        ("configs__quiz__generation_kwargs", {"temperature": 0.7}, {"temperature": 0}, "generation kwargs.temperature"),
+        ("configs__quiz__dataset_kwargs", {"data_files": "easy"}, {"data_files": "hard"}, "dataset kwargs.data files"),
+        ("configs__quiz", {"task": "quiz", "a_later_option": 1}, {"task": "quiz"}, "a later option"),
+        ("config__model_args", "pretrained=a,add_bos_token=True", "pretrained=b", "add bos token"),
         ("chat_template", "<user>", "", "chat template"),
         ("task_hashes__quiz", "aa11", "bb22", "task hash"),
     ],
@@ -257,7 +184,7 @@ def test_how_a_task_was_asked_enters_the_match(harness, section, ours, theirs, n
     rewrite(harness / "a.json", **{section: ours})
     rewrite(harness / "b.json", **{section: theirs})
     results = executed(write_card(harness, HARNESS))
-    assert results["verdict"] == "INVALID" and f"quiz: {named} (" in gate(results, "match")["reason"]
+    assert results["verdict"] == "INVALID" and match_rows(results)[f"quiz: {named}"]["equal"] is False
 
 
 def test_other_filters_fail_the_match(harness):
@@ -265,13 +192,48 @@ def test_other_filters_fail_the_match(harness):
     assert "filter (loose against none)" in gate(executed(write_card(harness, HARNESS)), "match")["reason"]
 
 
-def test_lighteval_is_refused_by_name(harness):
-    rewrite(harness / "a.json", config_general={"model_name": "m"})
-    assert "output of lighteval" in refusal(write_card(harness, HARNESS))
-
-
 def test_another_candidate_can_win(harness):
     harness_file(harness / "c.json", 0.7)
     card = changed(HARNESS, other_candidates=[{"objective": "span", "name": "ul2"}])
     assert "no files for ul2" in refusal(write_card(harness, card))
     assert executed(write_card(harness, card, results__lm_eval__ul2=["c.json"]))["recommended"] == "ul2"
+
+
+def test_settings_that_cannot_change_a_score_may_differ(harness):
+    for name, device in (("a", "cuda:0"), ("b", "cuda:3")):
+        arguments = f"pretrained={name},tokenizer={name},parallelize=True" + (",trust_remote_code=True" * (name == "a"))
+        config = {"model_args": arguments, "device": device, "batch_size": len(name + device), "fewshot_seed": device}
+        task = {"task": "quiz", "metadata": {"version": 1, "pretrained": name}, "process_docs": f"<f at 0x7f{name}>"}
+        rewrite(harness / f"{name}.json", config=config, configs={"quiz": task}, date=name, git_hash=name)
+    assert executed(write_card(harness, HARNESS))["verdict"] == "PASS"
+
+
+def lighteval_file(path, value, task="lighteval|quiz|0", examples="ab12", **general):
+    """It has the sections that lighteval's EvaluationTracker saves."""
+    config = {"name": "quiz", "hf_repo": "org/quiz", "metrics": [{"metric_name": "acc", "higher_is_better": True}]}
+    model = {"model_name": path.stem, "revision": "main", "batch_size": len(str(value)), "dtype": "bfloat16"}
+    tree = {
+        "config_general": {"model_name": path.stem, "model_config": model, "start_time": value} | general,
+        "results": {name: {"acc": value, "acc_stderr": 0.01} for name in (task, "all")},
+        "versions": {task: 0},
+        "config_tasks": {task: config},
+        "summary_tasks": {task: {"hashes": {"hash_examples": examples, "hash_cont_tokens": path.stem}}},
+    }
+    path.write_text(json.dumps(tree))
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdict"),
+    [
+        ({}, "PASS"),
+        ({"max_samples": 100}, "INVALID"),
+        ({"examples": "cd34"}, "INVALID"),
+        ({"task": "lighteval|quiz|5"}, "INVALID"),
+        ({"num_fewshot_seeds": 3}, "INVALID"),
+    ],
+)
+def test_lighteval(tmp_path, changes, verdict):
+    lighteval_file(tmp_path / "a.json", 0.625, **changes)
+    lighteval_file(tmp_path / "b.json", 0.5)
+    results = executed(write_card(tmp_path, HARNESS))
+    assert (results["verdict"], results["comparison"]["gain"]) == (verdict, 0.125)
