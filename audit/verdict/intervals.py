@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 DIGITS = 12  # 0.8 - 0.7 must not count as above 0.1
+KNOWN = 1e9  # degrees of freedom of a variance that is not estimated
 
 
 @dataclass(frozen=True)
@@ -46,18 +47,19 @@ def shared_out(confidence: float, chances: int) -> float:
 def over_looks(error: Error, confidence: float, looks: int) -> Error:
     """An error over seeds, widened so that its intervals hold together at every look at the seeds so far.
 
-    The luck of the test items is the same at each look, so an error over items needs no such widening.
+    The luck of the test items is the same at each look, so an error over items needs no such widening. The result
+    counts as exactly known: pooled degrees of freedom would let three seeds that happen to agree stop a run.
     """
     if looks < 2 or not error.variance:
         return error
-    ratio = half_width([error], shared_out(confidence, looks)) / half_width([error], confidence)
-    return Error(error.variance * ratio**2, error.freedom)
+    widened = half_width([error], shared_out(confidence, looks)) / half_width([Error(1, KNOWN)], confidence)
+    return Error(widened**2, KNOWN)
 
 
 def seeds_to_settle(margin: float, spread: float, item_error: float, confidence: float, most: int) -> int | None:
     """The fewest seeds whose interval clears a threshold `margin` away four times in five; None if `most` do not."""
     for seeds in range(3, most + 1):
-        errors = [Error(spread**2 / seeds, seeds - 1), Error(item_error**2, 1e9)]
+        errors = [Error(spread**2 / seeds, seeds - 1), Error(item_error**2, KNOWN)]
         if half_width(errors, confidence) + half_width(errors, 0.6) < abs(margin):
             return seeds
     return None

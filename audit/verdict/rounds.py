@@ -6,7 +6,7 @@ from audit.card.schema import Card
 from audit.evidence.schema import Evidence
 from audit.verdict.comparison import Comparison, confidence_of
 from audit.verdict.findings import VALIDITY
-from audit.verdict.intervals import Error, half_width
+from audit.verdict.intervals import KNOWN, Error, half_width
 from audit.verdict.judge import Judgement, judge_all
 from audit.verdict.merit import Threshold
 
@@ -40,6 +40,6 @@ def _needs_more_items(card: Card, threshold: Threshold) -> bool:
         if found.gain is None or found.spread is None or not found.item_error:
             return False
         distance = abs(found.gain - bar) + found.spread / math.sqrt(found.seeds)
-        return distance < half_width([Error(found.item_error**2, 1e9)], confidence_of(card))
+        return distance < half_width([Error(found.item_error**2, KNOWN)], confidence_of(card))
 
     return bool(threshold.margins) and all(too_close(*margin) for margin in threshold.margins)
