@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from audit.card.fields import AS_KEYWORD, AS_LIST, AS_NUMBER, Amount, Name, Number, Positive, Section, Text
 
@@ -35,6 +35,13 @@ class StopRule(Section):
     )
     guardrails: Annotated[list[Guardrail], AS_LIST] = Field([], description="What must not get worse.")
     burden: Text | None = Field(None, description="What adopting costs besides compute; printed by the sign-off.")
+
+    @field_validator("min_speedup")
+    @classmethod
+    def _a_saving(cls, value: float | None) -> float | None:
+        if value is not None and value < 1:
+            raise ValueError("a speed-up is a ratio of at least 1. For a fifth faster, write 1.2.")
+        return value
 
     @model_validator(mode="after")
     def _one_bar(self) -> Self:

@@ -145,7 +145,7 @@ class ReviewEntry:
             points.append(f"Decided against the verdict: {sentence(self.decided['why'])}")
         if self.verdict in ("INVALID", "INCONCLUSIVE"):
             points.append(deciding_gate(run.results.gates).reason)
-        points += [each.reason for each in run.results.doubts if each.status == "overturns"]
+        points += [each.reason for each in run.results.doubts if each.status in ("overturns", "pass")]
         points += [gate.reason for gate in run.results.gates if gate.status == "waived"]
         if untested := [point.title.lower() for point in open_points(run) if point.status == "untested"]:
             points.append(f"Could still change the result: {listing(untested, 7)}.")

@@ -101,7 +101,7 @@ def speedup_plot(run: RunView) -> Figure:
     found, least = run.results.speedup, run.card.stop_rule.min_speedup
     assert found and found.rival_spent and found.target is not None and least
     figure, [curves, ratio] = panels(2, 2, 2.2)
-    start = found.rival_spent / max(found.ratio or 1, least, 1) ** 1.5 * 0.95
+    start = found.rival_spent / max(found.ratio or 1, least) ** 1.5 * 0.95
     for arm in run.pair:
         runs = courses(run.card, run.evidence, arm)
         points = points_of(runs)

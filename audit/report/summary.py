@@ -70,9 +70,10 @@ def challenge_points(run: RunView) -> list[ListedFinding]:
 def open_points(run: RunView) -> list[ListedFinding]:
     """All that stands against the advice and that the summary does not say, worst first."""
     results, why = run.results, _what_else_decides(run)
-    has_lead = any(gate.id == "stop_rule" and gate.status == "pass" for gate in results.gates)
-    moot = {gate.reason for gate in results.gates if gate.family == "shortcut_control" and gate.gain and not has_lead}
-    moot |= {gate.reason for gate in results.gates if gate.cause == "nothing_to_judge" or gate.id == "stop_rule"}
+    against = [gate for gate in results.gates if gate.status in ("fail", "inconclusive")]
+    moot = {gate.reason for gate in against if gate.id == "stop_rule"}
+    # The scores show the stop rule. Without a lead, a control has nothing to take away.
+    moot |= {gate.reason for gate in against if moot and gate.family == "shortcut_control"}
     points = [point for point in challenge_points(run) if point.status in ("overturns", "untested")]
     for gate in results.gates:
         if gate.is_doubt or gate.status in ("fail", "inconclusive"):

@@ -122,6 +122,7 @@ def test_broken_or_oversized_yaml_is_refused(tmp_path, text, cause):
         ({"stop_rule__min_gain": "nan"}, "finite"),
         ({"stop_rule__min_speedup": 1.2}, "cannot both decide"),
         ({"stop_rule": {"min_speedup": 1.2, "speedup_in": "train_time"}}, "does not count 'train_time'"),
+        ({"stop_rule": {"min_speedup": "20%"}}, "a ratio of at least 1"),
         ({"shortcut_control": None}, "at least one control"),
         ({"waive": {"stop_rule": "Please."}}, "cannot be waived"),
         ({"waive": {"match": None}}, "expected text"),

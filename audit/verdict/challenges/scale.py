@@ -21,13 +21,21 @@ def findings(case: Case) -> Iterator[Finding]:
         found = _by_trend(case, judgement, ladder) if ladder else _one_size(case)
         if found.status == "untested" and declared:
             yield Finding("scale", "declared", "final_size")
-        elif found.status == "untested" and not case.evidence.in_lab:
+        elif found.status == "untested" and case.section is None:
             yield replace(found, change=_FINAL_SIZE, runs=0)
         else:
             yield found
 
 
 def _one_size(case: Case) -> Finding:
+    if case.section == "trainer":
+        return Finding(
+            "scale",
+            "untested",
+            "one_size",
+            change={"trainer": {"ladder": ["A SMALLER SIZE", "THIS SIZE"]}},
+            runs=case.runs,
+        )
     if start := case.evidence.start:
         return Finding("scale", "untested", "one_size", change={"lab": {"start_from": ["A SMALLER MODEL", start]}})
     return Finding("scale", "untested", "one_size", change={"lab": {"ladder": 3}}, runs=2 * case.runs)
