@@ -15,7 +15,7 @@ from audit.objectives import OBJECTIVES
 from audit.report.pages import Look, render_template
 from audit.support import limits
 from audit.support.errors import InputError, Problem
-from audit.support.wording import counted, listing, shorten
+from audit.support.wording import abridge, counted, listing, shorten
 
 _SHORT_NAMES = {"mlm": "masked", "clm": "causal", "ntp": "causal", "rtd": "replaced_token", "electra": "replaced_token"}
 _RIVAL_WORDS = ({"rival", "baseline", "base", "control", "reference", "vanilla"}, {"causal", "clm", "ntp"})
@@ -64,8 +64,8 @@ def _show(found: Survey) -> None:
     rows = []
     for arm, runs in found.arms.items():
         ends = sorted({each.run.last_step for each in runs})
-        rows.append([arm, listing(run.name for run in runs), listing(f"{step:,}" for step in ends)])
-    say_table(("arm", "runs", "last step"), rows)
+        rows.append([arm, str(len(runs)), listing(f"{step:,}" for step in ends), abridge(runs[0].name, 50)])
+    say_table(("arm", "runs", "last step", "such as"), rows)
     for pattern in found.lines:
         say(f"Lines read: {pattern}")
     say(f"Measures that every arm logged: {listing(found.tags, 30) or 'none'}.")
