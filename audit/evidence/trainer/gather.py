@@ -12,7 +12,7 @@ from audit.evidence.imported import facts
 from audit.evidence.imported.evidence import evidence_of_runs
 from audit.evidence.imported.run import Run
 from audit.evidence.imported.settings import without_folders
-from audit.evidence.imported.tags import decisive_quantities, parts_of
+from audit.evidence.imported.tags import decisive_quantities
 from audit.evidence.imported.values import describe_measures
 from audit.evidence.lab.rungs import tuning_of
 from audit.evidence.schema import Evidence, MatchRow, Measurement, RungEvidence, TrainerRecord, TrainerRun, Tuning
@@ -137,7 +137,7 @@ def _ignores_size(experiment: TrainerExperiment) -> bool:
 
 def _rung(card: Card, evidence: Evidence, size: float) -> RungEvidence:
     arms = {arm: evidence.arms[arm] for arm in card.judged_arms}
-    measures = parts_of(card, card.deciding)
+    measures = card.parts_of(card.deciding)
     return RungEvidence(
         size=size,
         label=short_amount(size),
