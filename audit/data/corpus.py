@@ -1,7 +1,7 @@
 """Examples as padded arrays, and the corpus that holds them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Any
@@ -41,6 +41,8 @@ class Examples:
     pictures: Array | None = None  # [N] index into the corpus's pixels
     characters: Array | None = None  # [N, L] how much of the original text each token covers
     documents: Array | None = None  # [N] passages of one document share a number
+    fields: Array | None = None  # [N] index into the corpus's fields
+    questions: Array | None = None  # [N] the question with choices that a row is, or is an option of
 
     @classmethod
     def of(cls, tokens: Sequence[Sequence[int]], roles: Sequence[Sequence[int]], **more: Any) -> "Examples":
@@ -65,7 +67,7 @@ class Examples:
         )
 
     def arrays(self) -> dict[str, Array]:
-        return {f.name: array for f in fields(self) if (array := getattr(self, f.name)) is not None}
+        return {name: array for name, array in vars(self).items() if array is not None}
 
     @property
     def lengths(self) -> Array:
@@ -115,7 +117,7 @@ class Budget:
 class Corpus:
     """`kind` decides which objectives, probes and controls fit. Without `test`, probes ask for training rows."""
 
-    kind: str  # facts, cues, text, labelled, pairs, tagged, images
+    kind: str  # facts, cues, text, labelled, pairs, tagged, images, choices
     description: str
     vocabulary: Vocabulary
     budget: Budget
@@ -127,9 +129,15 @@ class Corpus:
     extras: dict[str, Any] = field(default_factory=dict)  # what a world knows beyond its examples
     own_tests: dict[str, Examples] = field(default_factory=dict)  # of the measures that name a test file
     is_templated: bool = False  # Near copies of the test items had to stay in training.
+    fields: Sequence[dict[str, str]] = ()  # each combination of values in the columns that measures are sliced by
+    options: Examples | None = None  # of the questions with choices, in their order
+    tasks: dict[str, "Corpus"] = field(default_factory=dict)  # of the measures that have data of their own
+    background: Examples | None = None  # for a task: the rows of the pretraining corpus
 
     def for_measure(self, name: str) -> "Corpus":
         """The corpus as that measure asks it."""
+        if name in self.tasks:
+            return self.tasks[name]
         return replace(self, test=self.own_tests[name]) if name in self.own_tests else self
 
     @property
@@ -145,6 +153,10 @@ class Corpus:
 
     @property
     def width(self) -> int:
+        """The tokens in the longest row, not counting the tasks."""
+        if self.options is not None:  # Its rows are the questions, each with any of its options.
+            around = self.asked.lengths - self.asked.where(Role.TARGET).sum(1)
+            return int((around[self.options.questions] + self.options.lengths).max())
         return max(examples.tokens.shape[1] for examples in (self.train, self.asked, *self.own_tests.values()))
 
     @property
@@ -154,6 +166,12 @@ class Corpus:
 
     @cached_property
     def fingerprint(self) -> str:
-        splits: list[Any] = [self.train.arrays(), self.asked.arrays()]
-        splits += [[name, examples.arrays()] for name, examples in self.own_tests.items()]
+        """Tasks and slices are left out, since nothing that is trained depends on them."""
+
+        def content(examples: Examples) -> dict[str, Array]:
+            return replace(examples, fields=None).arrays()
+
+        splits: list[Any] = [content(self.train), content(self.asked)]
+        splits += [[name, content(examples)] for name, examples in self.own_tests.items()]
+        splits += [content(examples) for examples in (self.options, self.background) if examples is not None]
         return fingerprint.of_value([self.kind, self.vocabulary.fingerprint, splits, self.classes, self.pixels])

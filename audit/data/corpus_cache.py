@@ -18,7 +18,7 @@ from audit.support import cache, fingerprint
 SMALLEST = 200_000  # bytes of data; less is read as fast as it is looked up
 _ALIGNMENT = 64
 _LENGTH_BYTES = 8
-_PLAIN_FIELDS = ("kind", "description", "classes", "notes", "is_templated")
+_PLAIN_FIELDS = ("kind", "description", "classes", "notes", "is_templated", "fields")
 
 
 def cached_corpus(
@@ -52,7 +52,7 @@ def _code() -> list[str]:
 def _to_bytes(corpus: Corpus, with_vocabulary: bool) -> list[bytes | memoryview]:
     """The length of a JSON header, the header, and the arrays that it lists."""
     assert isinstance(corpus.vocabulary, Subwords)
-    sets = [corpus.train, corpus.asked, *corpus.own_tests.values()]
+    sets = [corpus.train, corpus.asked, *corpus.own_tests.values(), *filter(None, [corpus.options])]
     header = {name: getattr(corpus, name) for name in _PLAIN_FIELDS} | {
         "budget": asdict(corpus.budget),
         "fingerprint": corpus.fingerprint,
@@ -85,7 +85,8 @@ def _from_bytes(body: memoryview, vocabulary: Subwords | None) -> Corpus:
         budget=Budget(**header["budget"]),
         train=sets[0],
         test=sets[1],
-        own_tests=dict(zip(header["measures"], sets[2:], strict=True)),
+        own_tests=dict(zip(header["measures"], sets[2:], strict=False)),
+        options=sets[-1] if header["kind"] == "choices" else None,
     )
     vars(corpus)["fingerprint"] = header["fingerprint"]  # where cached_property keeps it
     return corpus

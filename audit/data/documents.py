@@ -17,12 +17,14 @@ from audit.data.reading import BYTES_PER_TOKEN
 from audit.data.sampling import LOTS, Amount, Sample, lot
 from audit.data.subwords import Passage
 from audit.data.table import TableReader, trimmed
+from audit.support.errors import InputError, Problem
 from audit.support.textfile import blocks
 
 SECTION_PASSAGES = 32
 NAMING_CHARACTERS = 65_536  # Documents that share so long a start are versions of one, and go to the same side.
 RANKED_DOCUMENTS = 20_000  # Up to here the share held out is exact; beyond, each document's own lot decides.
 FEWEST_SECTIONS = 50  # A lone document with fewer is split by passage.
+Fields = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +32,14 @@ class _Document:
     lot: int
     """Fixed by the seed and the text, whatever its case and spacing."""
     blocks: Iterable[str]
+    fields: Fields
 
 
 @dataclass(frozen=True, slots=True)
 class _Section:
     document: int  # its document's lot
     text: str
+    fields: Fields
 
 
 @dataclass(frozen=True)
@@ -74,14 +78,18 @@ def sample_documents(
         for text in pieces(document.blocks, section_size):
             content = text.encode()
             rows = -(-len(content) // passage_bytes)
-            side.offer(_Section(document.lot, text), lot(document.lot, content), len(content), rows)
+            side.offer(_Section(document.lot, text, document.fields), lot(document.lot, content), len(content), rows)
     notes = [f"Empty documents skipped: {stream.empty:,}."] if stream.empty else []
     if is_one_document:
         notes.append("The text is one document, so parts of it lie on both sides of the split.")
     cut = passages_of if data.whitespace == "keep" else collapsed_passages_of
 
     def passages(side: Sample[_Section]) -> list[Passage]:
-        return [Passage.halved(text, document=s.document) for s in side.items for text in cut(s.text, passage_bytes)]
+        return [
+            Passage.halved(text, document=section.document, fields=section.fields)
+            for section in side.items
+            for text in cut(section.text, passage_bytes)
+        ]
 
     return SampledDocuments(passages(train), passages(test), train.amount + test.amount, is_one_document, notes)
 
@@ -114,13 +122,16 @@ class _Stream:
     def documents(self) -> Iterator[_Document]:
         self.empty = 0
         for path, found in self.files.formats.items():
+            texts: Iterable[tuple[Iterator[str], Fields]]
             if found in TABLES:
-                texts: Iterable[Iterator[str]] = (iter([row["text"]]) for row in self._rows(path))
+                texts = ((iter([row["text"]]), self.files.fields_of(row)) for row in self._rows(path))
+            elif self.files.by:
+                raise InputError(Problem(f"plain text has no column '{self.files.by[0]}' to slice by.", path, 1))
             else:
-                texts = [_file_text(path, self.files.encoding)]
-            for text in texts:
+                texts = [(_file_text(path, self.files.encoding), ())]
+            for text, fields in texts:
                 if first := next(text, ""):
-                    yield _Document(self._lot_of(first), chain([first], text))
+                    yield _Document(self._lot_of(first), chain([first], text), fields)
                 else:
                     self.empty += 1
 
@@ -130,10 +141,10 @@ class _Stream:
             blocks = iter(document.blocks)
             first = next(blocks)
             for part in pieces(chain([first], blocks), characters_in(size, first)):
-                yield _Document(self._lot_of(part), [part])
+                yield _Document(self._lot_of(part), [part], document.fields)
 
     def _rows(self, path: Path) -> TableReader:
-        return TableReader(path, ["text"], names=self.columns, encoding=self.files.encoding)
+        return TableReader(path, ["text", *self.files.by], names=self.columns, encoding=self.files.encoding)
 
     def _lot_of(self, text: str) -> int:
         return lot(self.seed, text[:NAMING_CHARACTERS].encode().lower().translate(None, b" \t\n"))

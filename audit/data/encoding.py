@@ -38,11 +38,15 @@ def encode_passages(
         arrays["labels"] = np.array([number[passage.label or ""] for passage in passages])
     if passages[0].weight is not None:
         arrays["weights"] = np.array([passage.weight for passage in passages], np.float32)
-    # A row that has no near copies is a document by itself.
+    return Examples(**arrays, documents=document_numbers(passages)), cut
+
+
+def document_numbers(passages: Sequence[Passage]) -> Array | None:
+    """A row that has no near copies is a document by itself. None where all are, or where there is only one."""
     documents = np.array([n if p.document is None else p.document for n, p in enumerate(passages)], np.uint64)
-    if any(passage.document is not None for passage in passages) and (documents != documents[0]).any():
-        arrays["documents"] = np.unique(documents, return_inverse=True)[1].astype(np.int32)
-    return Examples(**arrays), cut
+    if all(passage.document is None for passage in passages) or (documents == documents[0]).all():
+        return None
+    return np.unique(documents, return_inverse=True)[1].astype(np.int32)
 
 
 class _Batch:

@@ -11,7 +11,7 @@ from pathlib import Path
 from audit.data.files import files_at, matches, root_of, size_of
 from audit.data.formats import Format, format_of
 from audit.data.formats.delimited import looks_like_a_table
-from audit.data.table import TableReader
+from audit.data.table import Row, TableReader
 from audit.support.errors import InputError, Problem
 from audit.support.textfile import blocks, inner_suffix, opened, read_text
 from audit.support.wording import listing
@@ -50,6 +50,11 @@ class FileSet:
     formats: dict[Path, Format]
     encoding: str
     notes: Sequence[str] = ()
+    by: Sequence[str] = ()
+    """The columns that measures on these files are sliced by."""
+
+    def fields_of(self, row: Row) -> tuple[tuple[str, str], ...]:
+        return tuple((column, row[column]) for column in self.by)
 
     @property
     def paths(self) -> list[Path]:

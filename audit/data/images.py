@@ -114,7 +114,7 @@ class _Pictures:
 
 
 def image_corpus(files: DataFileSets, folder: Path) -> Corpus:
-    data, deciding = files.data, files.reading.deciding or ""
+    data, deciding = files.data, files.reading.deciding
     tables = [_table(each, data) for each in (files.train, *files.own_tests.values(), files.test) if each]
     labels = class_names([row for table in tables if "label" in table.columns for row in table.rows])
     pictures = _Pictures(data.image_size)
@@ -128,8 +128,9 @@ def image_corpus(files: DataFileSets, folder: Path) -> Corpus:
         chosen = held_out(lots.values(), files.split_share)
         test = {picture: passage for picture, passage in rows if lots[picture] in chosen}
     else:
-        test = dict(tests[-1]) if files.test else own_tests[deciding]
-    train = [row for row in rows if row[0] not in test and row[0] not in own_tests.get(deciding, ())]
+        test = dict(tests[-1]) if files.test else own_tests[deciding[0]]
+    taken = set(test).union(*(own_tests[measure] for measure in deciding))
+    train = [row for row in rows if row[0] not in taken]
     trained = {picture for picture, _ in train}
     fewest_tested = min(map(len, [test, *own_tests.values()]))
     if min(len(trained), fewest_tested) < FEWEST:

@@ -1,7 +1,7 @@
 """The rows of tables, and tagged sentences, as passages."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from audit.card.data import Data
 from audit.data.conllu import tagged_sentences
@@ -30,18 +30,24 @@ def read_items(kind: str, files: FileSet, data: Data, most: int | None) -> Items
         return _tagged(files, data, most)
     table, sample = _sampled_table(files, kind, data.columns, data.split_seed, most)
     weights = read_weights(table)
-    rows = zip(table.rows, weights, strict=True)
-    if kind == "labelled":
-        passages = [Passage.halved(row["text"], row["label"], weight=weight) for row, weight in rows]
-        return Items(passages, sample.amount, table.rows)
-    passages = [Passage.pair(row["prompt"], "\n", row["completion"], weight) for row, weight in rows]
-    return Items(passages, sample.amount)
+    passages = [
+        Passage.halved(row["text"], row["label"], weight=weight)
+        if kind == "labelled"
+        else Passage.pair(row["prompt"], "\n", row["completion"], weight)
+        for row, weight in zip(table.rows, weights, strict=True)
+    ]
+    return Items(_with_fields(passages, table, files), sample.amount, table.rows if kind == "labelled" else [])
+
+
+def _with_fields(passages: list[Passage], table: Table, files: FileSet) -> list[Passage]:
+    pairs = zip(passages, table.rows, strict=True)
+    return [replace(passage, fields=files.fields_of(row)) for passage, row in pairs] if files.by else passages
 
 
 def read_prompts(files: FileSet, data: Data, most: int | None) -> list[Passage]:
     """Pairs that test a model of running text: each completion continues its prompt's line."""
     table, _ = _sampled_table(files, "pairs", {}, data.split_seed, most)
-    return [Passage.pair(row["prompt"], " ", row["completion"]) for row in table.rows]
+    return _with_fields([Passage.pair(row["prompt"], " ", row["completion"]) for row in table.rows], table, files)
 
 
 def _sampled_table(
@@ -49,7 +55,8 @@ def _sampled_table(
 ) -> tuple[Table, Sample[Row]]:
     required, optional = REQUIRED[kind], ["weight"] if "weight" in names else []
     sample = Sample[Row](most)
-    for row in _rows([TableReader(path, required, optional, names, encoding=files.encoding) for path in files.paths]):
+    needed = [*required, *files.by]
+    for row in _rows([TableReader(path, needed, optional, names, encoding=files.encoding) for path in files.paths]):
         content = "\n".join(row[column] for column in required).encode()
         sample.offer(row, lot(seed, content), len(content), rows=1 + len(content) // LONG_ROW_BYTES)
     table = Table(files.place, [*required, *optional], sample.items)
@@ -71,7 +78,7 @@ def _rows(readers: list[TableReader]) -> Iterator[Row]:
 def _tagged(files: FileSet, data: Data, most: int | None) -> Items:
     sample = Sample[Passage](most)
     for path in files.paths:
-        for passage in tagged_sentences(path, data.columns, files.encoding):
+        for passage in tagged_sentences(path, data.columns, files.encoding, files.by):
             content = passage.text.encode()
             sample.offer(passage, lot(data.split_seed, content, repr(passage.tags)), len(content))
     return Items(sample.items, sample.amount)

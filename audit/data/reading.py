@@ -1,7 +1,7 @@
 """How a card's data is to be read: what the rest of the card means for it, with every default filled in."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from audit.card.data import Data, DataFiles, names_in
@@ -17,6 +17,7 @@ REQUIRED = {
     "pairs": ("prompt", "completion"),
     "tagged": (),
     "images": ("image", "caption"),
+    "choices": (),  # It has two forms.
 }
 BYTES_PER_TOKEN = 2  # A passage has so many for each token that a row may hold.
 ALWAYS_USED_BYTES = 12_000_000  # so that a small corpus is the same under every budget
@@ -26,16 +27,18 @@ TEST_ROWS = 20_000
 
 @dataclass(frozen=True)
 class DataUse:
-    """What the card says outside `lab.data`."""
+    """What the card says outside `lab.data`, or outside a task's `data`."""
 
     training_rows: int = 0
     """How many rows the longest training can take without repeating one."""
     own_tests: Mapping[str, DataFiles] = field(default_factory=dict)
     """By measure."""
-    deciding: str | None = None
-    """The deciding measure, if it is one of those. Its items are kept out of training."""
+    deciding: Sequence[str] = ()
+    """Those of them that decide. Their items are kept out of training."""
     needs_common_test: bool = True
     """False if every measure has a test file of its own, so that nothing needs to be held out."""
+    by: Mapping[str, str] = field(default_factory=dict)
+    """The column that each measure is sliced by."""
 
 
 @dataclass(frozen=True)
@@ -85,8 +88,13 @@ def find_data(data: Data, folder: Path, reading: DataUse) -> DataFileSets:
         return find_files(places, kind, layout, "test")
 
     train = find_files([folder / name for name in names_in(getattr(data, kind))], kind, layout)
-    test = tests(data.test) if data.test else None
-    own_tests = {measure: tests(names) for measure, names in reading.own_tests.items()}
+    shared_by = sorted({column for measure, column in reading.by.items() if measure not in reading.own_tests})
+    test = replace(tests(data.test), by=shared_by) if data.test else None
+    train = train if test else replace(train, by=shared_by)
+    own_tests = {
+        measure: replace(tests(names), by=[reading.by[measure]] if measure in reading.by else [])
+        for measure, names in reading.own_tests.items()
+    }
     train = train.without([*filter(None, [test]), *own_tests.values()])
     found = DataFileSets(kind, data, reading, train, test, own_tests)
     if found.most_training_rows is None and size_of(found.train.paths) > limits.DATA_BYTES:

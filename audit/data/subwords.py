@@ -36,6 +36,15 @@ class Passage:
     is_pair: bool = False
     document: int | None = None
     """A number that the passages of one document share, and so do near copies."""
+    wrong: tuple[str, ...] = ()
+    """For a question with choices: what the other choices have in place of the completion."""
+    fields: tuple[tuple[str, str], ...] = ()
+    """The columns that measures are sliced by, with their values."""
+
+    @property
+    def variants(self) -> list[str]:
+        """The text, and the text with each wrong choice."""
+        return [self.text, *(self.text[: self.cut] + ending for ending in self.wrong)]
 
     @classmethod
     def pair(cls, prompt: str, joint: str, completion: str, weight: float | None = None) -> "Passage":
@@ -50,11 +59,12 @@ class Passage:
         tags: tuple[str | None, ...] = (),
         weight: float | None = None,
         document: int | None = None,
+        fields: tuple[tuple[str, str], ...] = (),
     ) -> "Passage":
         """With the completion starting at the last word break before the middle."""
         middle = len(text) // 2
         cut = max(text.rfind(" ", 0, middle + 1), text.rfind("\n", 0, middle + 1))
-        return cls(text, cut if cut > 0 else max(middle, 1), label, tags, weight, document=document)
+        return cls(text, cut if cut > 0 else max(middle, 1), label, tags, weight, document=document, fields=fields)
 
 
 @dataclass(frozen=True)
@@ -79,11 +89,15 @@ class Subwords:
         opening: Sequence[int] = (BOS,),
         closing: Sequence[int] = (EOS,),
         is_byte_level: bool = False,
+        opens_prompts: bool = True,
     ) -> None:
-        """`is_byte_level`: the lab trained it, so the tokens of any text spell exactly its bytes."""
+        """`is_byte_level`: the lab trained it, so the tokens of any text spell exactly its bytes.
+
+        `opens_prompts` is false where `opening` is not the tokenizer's own, and only lets a first token be scored.
+        """
         if getattr(tokenizer.model, "dropout", None):
             tokenizer.model.dropout = None  # It would cut the same text differently each time.
-        self.is_byte_level = is_byte_level
+        self.is_byte_level, self.opens_prompts = is_byte_level, opens_prompts
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True

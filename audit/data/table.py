@@ -19,7 +19,7 @@ from audit.support.errors import MOST_SHOWN, InputError, Problem, Problems, sugg
 from audit.support.textfile import UTF_8, check_size, plain_spaces
 
 __all__ = ["Row", "Table", "TableReader", "fold", "read_table", "read_tables", "trimmed"]
-_RUNNING_TEXT = ("text", "prompt", "completion")
+_RUNNING_TEXT = ("text", "prompt", "completion", "correct", "wrong")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -258,6 +258,8 @@ class TableReader:
     def _text_of(self, value: Any, column: str, line: int) -> str:
         """A named field as text. A nested value is never passed on as its JSON."""
         name = self.wanted[column]
+        if column == "choices" and isinstance(value, list):
+            value = json.dumps(value, ensure_ascii=False, default=str)
         if isinstance(value, dict | list):
             text = chat_text(value) if column in _RUNNING_TEXT else None
             if text is None:

@@ -7,22 +7,22 @@ from pathlib import Path
 import numpy as np
 
 from audit.card.data import Data
+from audit.data.choices import encode_choices
 from audit.data.corpus import Budget, Corpus, Examples
-from audit.data.encoding import encode_passages
+from audit.data.encoding import document_numbers, encode_passages
 from audit.data.labels import classes_note
-from audit.data.reading import DataFileSets
 from audit.data.subwords import Passage, Subwords, read_subwords, train_subwords
-from audit.data.texts import FEWEST, NOUNS, Texts, split_texts
+from audit.data.texts import FEWEST, NOUNS, Texts
 from audit.data.unknown_text import readable_by_all
+from audit.support.errors import InputError, Problem
 
 BUDGET = Budget(updates=1000, batch_size=64, learning_rate=5e-3, width=64)
 
 
-def text_corpus(files: DataFileSets, folder: Path, vocabulary: Subwords | None = None) -> Corpus:
-    texts = split_texts(files)
-    vocabulary = vocabulary or vocabulary_for(files.data, folder, texts.train, texts.keeps_whitespace)
-    corpus = tokenized(readable_by_all(texts, [vocabulary]), vocabulary, files.data.max_length)
-    return _without_tokenized_copies(corpus, files)
+def text_corpus(texts: Texts, data: Data, folder: Path, vocabulary: Subwords | None, deciding: Sequence[str]) -> Corpus:
+    vocabulary = vocabulary or vocabulary_for(data, folder, texts.train, texts.keeps_whitespace)
+    corpus = tokenized(readable_by_all(texts, [vocabulary]), vocabulary, data.max_length)
+    return _without_tokenized_copies(corpus, texts.path, deciding) if texts.train else corpus
 
 
 def vocabulary_for(data: Data, folder: Path, train: list[Passage], keeps_whitespace: bool = False) -> Subwords:
@@ -37,15 +37,21 @@ def tokenized(texts: Texts, vocabulary: Subwords, max_length: int, peers: Sequen
     own_tests = {measure: items for measure, items in texts.own_tests.items() if items != texts.test}
     everything = [passage for part in (texts.train, texts.test, *own_tests.values()) for passage in part]
     classes = sorted({name for passage in everything for name in (passage.label, *passage.tags) if name})
-    cut = 0
+    fields = {combination: n for n, combination in enumerate(sorted({passage.fields for passage in everything}))}
+    cut, options = 0, None
 
     def examples(passages: list[Passage]) -> Examples:
-        nonlocal cut
-        encoded, shortened = encode_passages(passages, vocabulary, max_length, classes, peers)
+        nonlocal cut, options
+        if texts.kind == "choices":
+            encoded, options, shortened = encode_choices(passages, vocabulary, max_length)
+            encoded = replace(encoded, documents=document_numbers(passages))
+        else:
+            encoded, shortened = encode_passages(passages, vocabulary, max_length, classes, peers)
         cut += shortened
-        return encoded
+        return replace(encoded, fields=np.array([fields[p.fields] for p in passages])) if any(fields) else encoded
 
-    train, test = examples(texts.train), examples(texts.test)
+    test = examples(texts.test)
+    train = examples(texts.train) if texts.train else test
     own = {measure: examples(own_tests[measure]) if measure in own_tests else test for measure in texts.own_tests}
     notes = list(texts.notes)
     if cut:
@@ -55,6 +61,8 @@ def tokenized(texts: Texts, vocabulary: Subwords, max_length: int, peers: Sequen
     if untagged := sum(passage.tags.count(None) for passage in everything):
         notes.append(f"Words without a tag, read but never scored: {untagged:,}.")
     description = f"{len(train):,} {NOUNS[texts.kind]} from {texts.origin}, and {len(test):,} held out"
+    if not texts.train:
+        description = f"{len(test):,} {NOUNS[texts.kind]} from {texts.origin}"
     if amount := texts.amount:
         is_sampled = amount.kept < amount.total
         if is_sampled or texts.kind == "text":
@@ -72,16 +80,18 @@ def tokenized(texts: Texts, vocabulary: Subwords, max_length: int, peers: Sequen
         notes=notes,
         own_tests=own,
         is_templated=texts.is_templated,
+        fields=list(map(dict, fields)),
+        options=options,
     )
 
 
-def _without_tokenized_copies(corpus: Corpus, files: DataFileSets) -> Corpus:
+def _without_tokenized_copies(corpus: Corpus, path: Path, deciding: Sequence[str]) -> Corpus:
     """Cutting, or a tokenizer that folds accents, can make copies of texts that differed."""
-    taken = {*corpus.asked.identities(), *corpus.for_measure(files.reading.deciding or "").asked.identities()}
+    taken = set(corpus.asked.identities()).union(*(corpus.own_tests[name].identities() for name in deciding))
     fresh = np.array([identity not in taken for identity in corpus.train.identities()]) & corpus.train.content.any(1)
     if fresh.sum() < FEWEST:
-        fix = "Raise lab.data.max_length."
-        raise files.train.problem(f"once tokenized and cut, the training texts are copies of test items. {fix}")
+        message = "once tokenized and cut, the training texts are copies of test items. Raise the data's max_length."
+        raise InputError(Problem(message, path))
     if fresh.all():
         return corpus
     note = f"Training texts dropped because their tokens were none, or those of a test item: {(~fresh).sum():,}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +25,13 @@ TEMPLATED = (
     "Nearly all of these texts are near copies of a few, so the test items cannot be kept unseen and no PASS can rest "
     "on them. Add other texts or, if the small differences are the task, write near_copies: ignore."
 )
-NOUNS = {"text": "passages", "labelled": "labelled texts", "pairs": "pairs", "tagged": "tagged sentences"}
+NOUNS = {
+    "text": "passages",
+    "labelled": "labelled texts",
+    "pairs": "pairs",
+    "tagged": "tagged sentences",
+    "choices": "questions",
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,8 @@ class Texts:
     keeps_whitespace: bool = False
     is_templated: bool = False
     """Whether near copies of the test items had to stay in training."""
+    as_read: Sequence[Passage] = ()
+    """All passages before the split, in the order of their documents' text."""
 
     def with_tests(self, change: Callable[[list[Passage]], list[Passage]]) -> "Texts":
         """With the same change made to every set of test items."""
@@ -62,16 +70,15 @@ def split_texts(files: DataFileSets) -> Texts:
     found = _running_text(files) if files.kind == "text" else _rows(files)
     if not found.texts:
         raise files.train.problem(f"there is no text in {'the file' if files.train.is_one_file else 'these files'}.")
-    deciding = files.reading.deciding or ""
+    deciding = files.reading.deciding
     split = _split(found, files, separates=files.data.near_copies == "separate")
     is_templated = split.is_mostly_near_copies
     if is_templated:
         split = _split(found, files, separates=False)
-    train = _in_order(split.train)
-    own_tests = {measure: _distinct(listed) for measure, listed in found.own_tests.items()}
-    if deciding:
-        own_tests[deciding] = _distinct(split.deciding)
-    test = _distinct(split.test) if files.test or files.split_share else own_tests[deciding]
+    train = in_order(split.train)
+    own_tests = {measure: distinct(listed) for measure, listed in found.own_tests.items()}
+    own_tests |= {measure: distinct(listed) for measure, listed in split.deciding.items()}
+    test = distinct(split.test) if files.test or files.split_share else own_tests[deciding[0]]
 
     notes = list(split.notes)
     if is_templated:
@@ -82,7 +89,7 @@ def split_texts(files: DataFileSets) -> Texts:
         notes.append(f"Repeated test items counted once: {len(split.test) - len(test):,}.")
     for measure, items in own_tests.items():
         _refuse_too_few_items(files.own_tests[measure], f"'{measure}' has", items)
-        seen = 0 if measure == deciding else sum(seen_in(split.train, items, running=files.kind == "text"))
+        seen = 0 if measure in deciding else sum(seen_in(split.train, items, running=files.kind == "text"))
         notes.append(own_test_note(measure, files.own_tests[measure], len(items), seen))
     if files.test:
         _refuse_too_few_items(files.test, "there are", test)
@@ -106,6 +113,7 @@ def split_texts(files: DataFileSets) -> Texts:
         found.amount,
         keeps_whitespace,
         is_templated,
+        found.texts,
     )
 
 
@@ -159,8 +167,8 @@ class _Found:
 class _Split:
     train: list[Passage]
     test: list[Passage]
-    deciding: list[Passage]
-    """The deciding measure's own items, if it has any."""
+    deciding: dict[str, list[Passage]]
+    """The items of the deciding measures that have their own."""
     training_documents: int
     is_mostly_near_copies: bool
     """Whether too little is left once near copies count as one."""
@@ -170,7 +178,7 @@ class _Split:
 def _split(found: _Found, files: DataFileSets, separates: bool) -> _Split:
     """Near copies go to one side together. Then whatever still holds a test item is dropped from training."""
     data, running = files.data, files.kind == "text"
-    given = [*found.test, *found.own_tests.get(files.reading.deciding or "", ())]
+    given = [*found.test, *(item for measure in files.reading.deciding for item in found.own_tests[measure])]
     if separates:
         grouped = group_near_copies(given, found.texts, data.split_seed)
     else:
@@ -200,7 +208,9 @@ def _split(found: _Found, files: DataFileSets, separates: bool) -> _Split:
     documents = len({passage.document for passage in compress(found.texts, trains)})
     left = min(trains.sum(), len(test) if found.share else FEWEST, FEWEST if running or not found.share else groups)
     is_mostly_near_copies = bool(merged or is_near.any()) and left < FEWEST
-    return _Split(list(compress(grouped.texts, trains)), test, own, documents, is_mostly_near_copies, notes)
+    rest = iter(own)
+    deciding = {measure: list(islice(rest, len(found.own_tests[measure]))) for measure in files.reading.deciding}
+    return _Split(list(compress(grouped.texts, trains)), test, deciding, documents, is_mostly_near_copies, notes)
 
 
 def _running_text(files: DataFileSets) -> _Found:
@@ -244,13 +254,21 @@ def _rows(files: DataFileSets) -> _Found:
     )
 
 
-def _in_order(passages: Iterable[Passage]) -> list[Passage]:
+def in_order(passages: Iterable[Passage]) -> list[Passage]:
     """An order that the files' own has no part in."""
     return sorted(
         passages,
-        key=lambda p: (p.text, p.label, p.tags and [tag or "_" for tag in p.tags], p.weight, p.document or 0),
+        key=lambda p: (
+            p.text,
+            p.label,
+            p.tags and [tag or "_" for tag in p.tags],
+            p.weight,
+            p.document or 0,
+            p.wrong,
+            p.fields,
+        ),
     )
 
 
-def _distinct(passages: Iterable[Passage]) -> list[Passage]:
-    return list({identity(passage): passage for passage in _in_order(passages)}.values())
+def distinct(passages: Iterable[Passage]) -> list[Passage]:
+    return list({identity(passage): passage for passage in in_order(passages)}.values())

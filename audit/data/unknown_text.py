@@ -1,7 +1,7 @@
 """Text that a tokenizer has no tokens for. The unknown token is easy to predict, so no arm is ever tested on it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,8 +36,9 @@ def readable_by_all(texts: Texts, vocabularies: Sequence[Subwords]) -> Texts:
             f"'{shorten(tested[int(lost.argmax())], 60)}'. Use one with no unknown tokens on this text."
         )
         raise InputError(Problem(message, texts.path))
-    if dropped := len(tested) - len(_test_texts(kept)):
-        return kept.noting(f"Test items with unknown tokens, dropped for all arms: {dropped:,} of {len(tested):,}.")
+    before, after = (len({(p.text, p.wrong) for part in _test_sets(each) for p in part}) for each in (texts, kept))
+    if before > after:
+        return kept.noting(f"Test items with unknown tokens, dropped for all arms: {before - after:,} of {before:,}.")
     return kept
 
 
@@ -46,7 +47,7 @@ def _test_sets(texts: Texts) -> list[list[Passage]]:
 
 
 def _test_texts(texts: Texts) -> list[str]:
-    return list(dict.fromkeys(passage.text for passages in _test_sets(texts) for passage in passages))
+    return list(dict.fromkeys(text for passages in _test_sets(texts) for p in passages for text in p.variants))
 
 
 def _enough_left(kept: Texts, texts: Texts) -> bool:
@@ -58,10 +59,18 @@ def _lost(texts: Sequence[str], vocabularies: Sequence[Subwords]) -> Array:
     return np.logical_or.reduce([vocabulary.loses_text(texts) for vocabulary in vocabularies])
 
 
+def where_every_variant(passages: Sequence[Passage], holds: Callable[[list[str]], Array]) -> list[Passage]:
+    """The passages for which a condition holds of their text, and of each of their wrong choices."""
+    if not passages:
+        return []
+    owners = [number for number, passage in enumerate(passages) for _ in passage.variants]
+    faults = np.bincount(owners, ~holds([text for passage in passages for text in passage.variants]))
+    return [passage for passage, count in zip(passages, faults, strict=True) if not count]
+
+
 def _without_lost_items(texts: Texts, vocabularies: Sequence[Subwords]) -> Texts:
     def readable(passages: list[Passage]) -> list[Passage]:
-        lost = _lost([passage.text for passage in passages], vocabularies)
-        return [passage for passage, is_lost in zip(passages, lost, strict=True) if not is_lost]
+        return where_every_variant(passages, lambda texts: ~_lost(texts, vocabularies))
 
     return texts.with_tests(readable)
 
@@ -79,8 +88,10 @@ def _without_unknown_characters(texts: Texts, vocabularies: Sequence[Subwords]) 
         return [found for passage in passages if (found := _translated(passage, table))]
 
     kept = replace(texts, train=cleaned(texts.train))
-    kept = kept.with_tests(lambda passages: list({passage.text: passage for passage in cleaned(passages)}.values()))
-    if len(kept.train) < FEWEST:
+    kept = kept.with_tests(
+        lambda passages: list({(passage.text, passage.wrong): passage for passage in cleaned(passages)}.values())
+    )
+    if len(kept.train) < min(FEWEST, len(texts.train)):
         return texts
     times = sum(counts[character] for character in unknown)
     return kept.noting(
@@ -95,4 +106,9 @@ def _translated(passage: Passage, table: dict[int, str]) -> Passage | None:
     is_much_shorter = len(completion) < (1 - MOST_REMOVED_OF_A_COMPLETION) * (len(passage.text) - passage.cut)
     if is_much_shorter or len((prompt + completion).split()) != len(passage.text.split()):
         return None
-    return replace(passage, text=prompt + completion, cut=len(prompt))
+    return replace(
+        passage,
+        text=prompt + completion,
+        cut=len(prompt),
+        wrong=tuple(ending.translate(table) for ending in passage.wrong),
+    )

@@ -9,13 +9,17 @@ from audit.card.registry import with_defaults
 from audit.card.review import is_own_loss, repeated_guardrail
 from audit.card.schema import Card
 from audit.data.corpus import Corpus
+from audit.data.load import data_kind
 from audit.evaluation.controls import CONTROLS, Control
+from audit.evaluation.examination import Examination
 from audit.evaluation.probes import PROBES
 from audit.evaluation.probes.base import Probe
+from audit.evaluation.probes.multiple_choice import MultipleChoice
 from audit.objectives import OBJECTIVES
 from audit.objectives.base import Objective
 from audit.objectives.incentives import QUANTITIES
 from audit.objectives.variants import Variants
+from audit.support import limits
 from audit.support.errors import Problem, Problems, suggest
 
 
@@ -29,7 +33,18 @@ class Design:
     def can_plan(self, card: Card) -> bool:
         """Whether all that training depends on was resolved."""
         resolved = len(self.objectives) == len(card.arms) and len(self.controls) == len(card.controls)
-        return resolved and card.deciding in self.probes
+        return resolved and all(name in self.probes for name in card.parts_of(card.deciding))
+
+    def deciding(self, card: Card) -> dict[str, Probe]:
+        """The deciding probe, or those that the deciding average is made of, as far as they were resolved."""
+        return {name: self.probes[name] for name in card.parts_of(card.deciding) if name in self.probes}
+
+    def examination(self, card: Card, arm: str, reads_right: bool) -> Examination:
+        rescore = card.arms[arm][1].readout == "rescore" and not reads_right
+        at_probe = {name: self.controls[name] for name, entry in card.controls.items() if entry.when == "probe"}
+        parts = len(card.parts_of(card.deciding))
+        average = card.deciding if parts > 1 else None
+        return Examination(self.probes, rescore, at_probe if arm in card.judged_arms else {}, True, parts, average)
 
 
 def check_objective_names(card: Card, problems: Problems) -> None:
@@ -53,6 +68,10 @@ def with_plain_names(card: Card) -> Card:
         "required_conditional": conditional.model_copy(update={"probe": plain(conditional.probe)}),
         "stop_rule": rule.model_copy(update={"guardrails": rails}),
         "probes": [plain(name) for name in card.probes],
+        "measures": {
+            name: measure.model_copy(update={"average": list(map(plain, measure.average))})
+            for name, measure in card.measures.items()
+        },
         "shortcut_control": [
             entry.model_copy(update={"control": keyword(entry.control)}) for entry in card.shortcut_control
         ],
@@ -66,29 +85,34 @@ def design(card: Card, kind: str | None, problems: Problems, defaults: Mapping[s
     `defaults` stand in for probe settings that the card leaves out.
     """
     found = Design()
+    kinds = {name: data_kind(measure.data) for name, measure in card.measures.items() if measure.data}
     for name, (key, arm) in card.arms.items():
         with problems.gathered():
             variants = Variants.of(arm.objective, arm.settings, kind, key, card.design_of(arm) == "modern")
             found.objectives[name], found.variants[name] = variants.build(), variants
         for quantity in [quantity for quantity in arm.expect if quantity not in QUANTITIES]:
             problems.add(f"this is not measured. {suggest(quantity, QUANTITIES)}", *key, "expect", quantity)
-    for name, key in card.measure_keys.items():
+    for name, key in card.measured_keys.items():
         measure = card.measures.get(name)
         probe = measure.probe or name if measure else name
-        if is_own_loss(probe) and name in card.decisive_measures:
+        if is_own_loss(probe) and name in card.decisive_parts:
             continue  # The review has refused it, and said why.
         with problems.gathered():
             key = ("measures", name, "probe") if measure and measure.probe else key
-            built = PROBES.build(probe, measure.settings if measure else {}, kind, key, ("measures", name, "settings"))
-            found.probes[name] = with_defaults(built, defaults)
+            settings = measure.settings if measure else {}
+            built = PROBES.build(probe, settings, kinds.get(name, kind), key, ("measures", name, "settings"))
+            # A figure on multiple choice is compared with published ones, so all of its questions are asked.
+            found.probes[name] = built if isinstance(built, MultipleChoice) else with_defaults(built, defaults)
             if measure and measure.better not in (None, built.better):
                 problems.add(f"{built.better} is better on this probe. Remove this line.", "measures", name, "better")
     for index, (name, entry) in enumerate(card.controls.items()):
         key = ("shortcut_control", index)
         with problems.gathered():
-            found.controls[name] = CONTROLS.build(
-                entry.control, entry.settings, kind, (*key, "control"), (*key, "settings")
-            )
+            for part in card.parts_of(card.deciding):  # It must fit each of them.
+                altered = kinds.get(part, kind) if entry.when == "probe" else kind
+                found.controls[name] = CONTROLS.build(
+                    entry.control, entry.settings, altered, (*key, "control"), (*key, "settings")
+                )
             if entry.when not in found.controls[name].times:
                 problems.add(f"this control works only with 'when: {found.controls[name].times[0]}'.", *key, "when")
     for name, objective in found.objectives.items():
@@ -99,6 +123,7 @@ def design(card: Card, kind: str | None, problems: Problems, defaults: Mapping[s
                 )
                 problems.add(f"{message} Choose another probe.", *card.measure_keys[measure_name])
     problems += _unguarded_side_effect(card, found)
+    problems += _settings_without_a_chooser(card, found)
     if not problems:  # The review has refused a guardrail that is written as the deciding measure is.
         problems += _repeated_guardrails(card, found)
     return found
@@ -107,27 +132,40 @@ def design(card: Card, kind: str | None, problems: Problems, defaults: Mapping[s
 def can_answer(objective: Objective, probe: Probe) -> bool:
     if probe.needs_writer:
         return objective.writes
-    return probe.needs is None or objective.scores_gaps
+    return not probe.predicts_tokens or objective.scores_gaps
 
 
 def _unguarded_side_effect(card: Card, found: Design) -> Iterator[Problem]:
     """The easiest way to lessen a side effect of training is to learn less."""
-    if card.deciding not in found.probes or not found.probes[card.deciding].side_effect:
+    if not any(probe.side_effect for probe in found.deciding(card).values()):
         return
-    rails = [found.probes.get(rail.measure) for rail in card.stop_rule.guardrails if rail.against == "rival"]
+    guarded = [rail.measure for rail in card.stop_rule.guardrails if rail.against == "rival"]
+    rails = [found.probes.get(part) for name in guarded for part in card.parts_of(name)]
     if all(probe is not None and probe.side_effect for probe in rails):
         fix = "Add a guardrail on a skill, such as {measure: likelihood, max_loss: 0.02}."
         yield Problem(f"a model that learns nothing scores best on {card.deciding}. {fix}", key=("stop_rule",))
+
+
+def _settings_without_a_chooser(card: Card, found: Design) -> Iterator[Problem]:
+    probes = found.deciding(card).values()
+    if any(probe.side_effect for probe in probes):
+        cause = "the value that teaches least would win"
+    elif probes and all(isinstance(probe, MultipleChoice) for probe in probes):
+        cause = "all of its questions are test items, which tuning never sees"
+    else:
+        return
     for variants in found.variants.values():
         for setting in variants.listed:
-            message = f"{card.deciding} cannot choose among these: the value that teaches least would win."
+            message = f"{card.deciding} cannot choose among these: {cause}."
             yield Problem(f"{message} Give each value an arm.", key=(*variants.key, "settings", setting))
 
 
 def _repeated_guardrails(card: Card, found: Design) -> Iterator[Problem]:
     def definition(name: str) -> tuple[Any, ...]:
+        if name not in found.probes:
+            return tuple(map(definition, card.parts_of(name)))
         probe, measure = found.probes[name], card.measures.get(name)
-        return type(probe), probe.model_dump(), measure.test if measure else None
+        return type(probe), probe.model_dump(), measure and (measure.test, measure.data)
 
     for index, rail in enumerate(card.stop_rule.guardrails):
         if (
@@ -152,16 +190,33 @@ def with_settings(card: Card, found: Design) -> Card:
         "other_candidates": arms[2 : len(card.judged_arms)],
         "extra_arms": arms[len(card.judged_arms) :],
         "shortcut_control": [typed(entry, found.controls[name]) for name, entry in card.controls.items()],
-        "measures": {name: typed(measure, found.probes[name]) for name, measure in card.measures.items()},
+        "measures": {
+            name: measure if measure.average else typed(measure, found.probes[name])
+            for name, measure in card.measures.items()
+        },
     }
     return card.model_copy(update=changes)
 
 
 def check_against_data(card: Card, found: Design, corpus: Corpus, problems: Problems) -> None:
     for name, probe in found.probes.items():
-        if obstacle := probe.obstacle(corpus.for_measure(name)):
+        asked, measure = corpus.for_measure(name), card.measures.get(name)
+        if obstacle := probe.obstacle(asked):
             problems.add(f"the data cannot support this probe: {obstacle}", *card.measure_keys[name])
-    for index, name in enumerate(card.controls):
-        control, probe = found.controls.get(name), found.probes.get(card.deciding)  # type: ignore[assignment]
-        if control and probe and (obstacle := control.obstacle(probe, corpus.for_measure(card.deciding))):
-            problems.add(f"this control does not fit: {obstacle}", "shortcut_control", index, "control")
+        elif measure and measure.by and (obstacle := _why_no_slices(measure.by, probe, asked)):
+            problems.add(obstacle, "measures", name, "by")
+    for index, (name, entry) in enumerate(card.controls.items()):
+        for part, probe in found.deciding(card).items() if name in found.controls else ():
+            altered = corpus if entry.when == "training" and part in corpus.tasks else corpus.for_measure(part)
+            if obstacle := found.controls[name].obstacle(probe, altered):
+                problems.add(f"this control does not fit '{part}': {obstacle}", "shortcut_control", index, "control")
+
+
+def _why_no_slices(column: str, probe: Probe, corpus: Corpus) -> str | None:
+    asked = probe.questions(corpus).fields
+    if asked is None or probe.asks_training_items or column not in corpus.fields[asked[0]]:
+        return f"the items that this probe asks have no column '{column}'. Remove this."
+    values = {corpus.fields[number][column] for number in set(asked.tolist())}
+    if len(values) > limits.SLICES:
+        return f"'{column}' has {len(values):,} values, over the limit of {limits.SLICES}. Name a coarser column."
+    return None

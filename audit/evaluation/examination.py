@@ -1,11 +1,13 @@
 """What is asked of a model, from the lab or from a checkpoint, and its answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from audit.data.arrays import Array
 from audit.data.corpus import Corpus, Examples
 from audit.evaluation.controls import Control
 from audit.evaluation.independent_items import by_document
@@ -16,13 +18,17 @@ from audit.support.randomness import Stream
 
 @dataclass(frozen=True)
 class Examination:
-    """The first measure decides."""
+    """The first measure decides, or the average of the first few."""
 
     measures: dict[str, Probe]
     rescore: bool = False
     controls: dict[str, Control] = field(default_factory=dict)  # applied at probe time
     detailed: bool = True
     """Whether the other readout, traces, and the curves over labels and layers are wanted too."""
+    parts: int = 1
+    """How many of the measures decide."""
+    average: str | None = None
+    """The name of their average, where they are several."""
 
     @property
     def deciding(self) -> tuple[str, Probe]:
@@ -31,7 +37,7 @@ class Examination:
     @property
     def brief(self) -> "Examination":
         """The deciding measure alone."""
-        return Examination(dict([self.deciding]), self.rescore, detailed=False)
+        return replace(self, measures=dict(islice(self.measures.items(), self.parts)), controls={}, detailed=False)
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,12 @@ class ProbeResult:
     items: list[float]
     passes: float
     details: dict[str, Any]
+    questions: list[float] | None = None
+    """The value on each question, where those are not the items."""
+
+    @property
+    def on_each_question(self) -> Array:
+        return np.array(self.items if self.questions is None else self.questions, float)
 
     def of_a_broken_model(self) -> "ProbeResult":
         return replace(self, value=float("nan"))
@@ -60,12 +72,17 @@ def altering(control: Control, corpus: Corpus, seed: int) -> Callable[[Examples]
 
 
 def examine(reader: Reader, examination: Examination, asking: Asking, seed: int) -> list[ProbeResult]:
-    """Every measure, and the deciding one under each control; with the other readout too, where it would differ."""
+    """Every measure, and the deciding ones under each control; with the other readout too, where it would differ.
+
+    The first result is the one that decides.
+    """
+    deciding = list(examination.brief.measures)
     asked: list[tuple[str, str | None]] = [(name, None) for name in examination.measures]
-    asked += [(examination.deciding[0], control) for control in examination.controls]
+    asked += [(name, control) for control in examination.controls for name in deciding]
     results = []
     for name, control in asked:
-        probe, corpus = examination.measures[name], asking.corpus.for_measure(name)
+        probe = examination.measures[name]
+        corpus = probe.for_seed(asking.corpus.for_measure(name), seed)
         readouts_differ = examination.detailed and probe.rescorable and not reader.reads_right
         for other_readout in (False, True) if readouts_differ else (False,):
             how = Asking(
@@ -75,10 +92,26 @@ def examine(reader: Reader, examination: Examination, asking: Asking, seed: int)
                 detailed=examination.detailed and not control,
             )
             score = probe.measure(reader, how)
-            items = np.asarray(score.items, float)
-            value = float(items.mean())
+            items = values = np.asarray(score.items, float)
             if corpus.train.documents is not None or corpus.asked.documents is not None:
-                items = by_document(items, probe.questions(corpus).documents)
-            rounded = items.round(5).tolist()
-            results.append(ProbeResult(name, control, other_readout, value, rounded, score.passes, score.details))
+                items = by_document(values, probe.questions(corpus).documents)
+            found = ProbeResult(
+                name, control, other_readout, float(values.mean()), _rounded(items), score.passes, score.details
+            )
+            results.append(found if items is values else replace(found, questions=_rounded(values)))
+    if examination.average:
+        parts = [each for each in results if each.measure in deciding and not (each.control or each.other_readout)]
+        results.insert(0, _average(examination.average, parts))
     return results
+
+
+def _average(name: str, parts: Sequence[ProbeResult]) -> ProbeResult:
+    """Its items are those of the parts, weighted so that they have the average's own mean and standard error."""
+    value, count = float(np.mean([part.value for part in parts])), sum(len(part.items) for part in parts)
+    items = [value + (np.array(part.items) - part.value) * count / len(part.items) / len(parts) for part in parts]
+    passes = float(np.mean([part.passes for part in parts]))
+    return ProbeResult(name, None, False, value, _rounded(np.concatenate(items)), passes, {})
+
+
+def _rounded(values: Array) -> list[float]:
+    return list(values.round(5).tolist())

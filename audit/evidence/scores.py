@@ -11,9 +11,53 @@ from audit.data.arrays import Array
 from audit.data.corpus import Corpus, Role
 from audit.evaluation.design import Design
 from audit.evaluation.examination import ProbeResult, altering
+from audit.evaluation.marked_example import marked_example
 from audit.evaluation.probes.base import Probe
-from audit.evidence.schema import Evidence, MeasureInfo, Measurement
+from audit.evidence.averages import average_info
+from audit.evidence.schema import Evidence, Leakage, MeasureInfo, Measurement
+from audit.evidence.slices import slices_of
+from audit.support.errors import Problems
 from audit.support.wording import summary
+
+TEMPLATED = "Near copies of the test items stand in the training data, since the data holds little else."
+
+
+def check_averages(card: Card, design: Design, problems: Problems) -> None:
+    for name, measure in card.measures.items():
+        if measure.average and all(part in design.probes for part in measure.average):
+            probes = {part: design.probes[part] for part in measure.average}
+            with problems.gathered():
+                average_info(name, {part: MeasureInfo(unit=p.unit, better=p.better) for part, p in probes.items()})
+
+
+def floors_of(probe: Probe, corpus: Corpus, seeds: Sequence[int]) -> dict[str, float]:
+    """A baseline learns from the very labels that the arms get, so it is the mean over the seeds' draws."""
+    drawn = {id(each): each for each in [probe.for_seed(corpus, seed) for seed in seeds]}
+    floors = [probe.floors(each) for each in drawn.values()]
+    return {name: float(np.mean([each[name] for each in floors])) for name in floors[0]}
+
+
+def data_notes(design: Design, corpus: Corpus) -> list[str]:
+    """What was read, dropped and cut: of the corpus, and then of each task."""
+    notes = list(corpus.notes)
+    for name, probe in design.probes.items():
+        asked = corpus.for_measure(name)
+        own = [f"{asked.description}.", *asked.notes] if name in corpus.tasks else []
+        if labels := getattr(probe, "labels", None):
+            own.append(f"The probe is fitted on {min(labels, len(asked.train)):,} labelled rows.")
+        notes += [f"'{name}': {' '.join(own)}"] if own else []
+    return notes
+
+
+def unless_templated(leakage: Leakage, card: Card, corpus: Corpus) -> Leakage:
+    is_templated = any(corpus.for_measure(name).is_templated for name in card.decisive_parts)
+    return Leakage(status="inconclusive", reason=TEMPLATED) if is_templated and leakage.status == "pass" else leakage
+
+
+def deciding_example(card: Card, design: Design, corpus: Corpus) -> dict[str, Any]:
+    """One question of the deciding measure, or of its first part."""
+    name, probe = next(iter(design.deciding(card).items()))
+    return marked_example(probe, corpus.for_measure(name))
 
 
 def measure_info(probe: Probe, corpus: Corpus, floors: dict[str, float]) -> MeasureInfo:
@@ -38,15 +82,18 @@ def measure_info(probe: Probe, corpus: Corpus, floors: dict[str, float]) -> Meas
 
 def empty_controls(card: Card, design: Design, corpus: Corpus) -> list[str]:
     """The controls that no lead could survive, because they leave nothing in view or nothing to predict."""
-    corpus = corpus.for_measure(card.deciding)
-    questions = design.probes[card.deciding].questions(corpus)
 
-    def leaves_nothing_in_view(name: str) -> bool:
-        left = altering(design.controls[name], corpus, 0)(questions)
+    def leaves_nothing_in_view(name: str, part: str) -> bool:
+        asked = corpus.for_measure(part)
+        if card.controls[name].when == "training" and part in corpus.tasks:
+            return False
+        left = altering(design.controls[name], asked, 0)(design.probes[part].questions(asked))
         return corpus.pixels is None and not (left.content & ~left.where(Role.TARGET)).any()
 
     return [
-        name for name, control in design.controls.items() if control.leaves_only_chance or leaves_nothing_in_view(name)
+        name
+        for name, control in design.controls.items()
+        if control.leaves_only_chance or all(leaves_nothing_in_view(name, part) for part in design.deciding(card))
     ]
 
 
@@ -73,6 +120,31 @@ def add_scores(
             info.details[measure] = details
 
 
+def add_slices_and_readouts(
+    evidence: Evidence,
+    card: Card,
+    design: Design,
+    corpora: Mapping[str, Corpus],
+    scores: Mapping[str, Mapping[Any, Sequence[ProbeResult]]],
+) -> None:
+    """`corpora` are by arm, and `scores` by arm and seed."""
+    for name, probe in design.probes.items():
+        results = {arm: {seed: result_of(name, found) for seed, found in scores[arm].items()} for arm in card.arms}
+        if name in card.measures and (column := card.measures[name].by):
+            asked = {arm: corpus.for_measure(name) for arm, corpus in corpora.items()}
+            evidence.slices[name] = slices_of(column, probe, asked, results)
+        readouts = {arm: next(iter(seeds.values())).details.get("readout") for arm, seeds in results.items()}
+        if all(readouts.values()):
+            ways = "; ".join(f"{evidence.name_of(arm)} by {readout}" for arm, readout in readouts.items())
+            evidence.measures[name].description += f" The arms are asked so: {ways}."
+            evidence.notes.append(f"On '{name}' the arms are asked so: {ways}.")
+
+
+def result_of(measure: str, results: Iterable[ProbeResult]) -> ProbeResult:
+    """The measure under no control, by the card's own readout."""
+    return next(result for result in results if result.measure == measure)
+
+
 def mean_items(results: Iterable[ProbeResult]) -> Array:
     return np.asarray(np.mean([result.items for result in results], 0))
 
@@ -81,7 +153,7 @@ def merged_details(results: Sequence[ProbeResult]) -> dict[str, Any]:
     """Figures are averaged over seeds, and curves keep every seed. Examples are those of the first."""
     seeds = [result.details for result in results]
     first = seeds[0]
-    details = {name: first[name] for name in ("traces", "reliability", "layers_read") if first.get(name)}
+    details = {name: first[name] for name in ("traces", "reliability", "layers_read", "readout") if first.get(name)}
     if "figures" in first:
         details["figures"] = {name: float(np.mean([s["figures"][name] for s in seeds])) for name in first["figures"]}
     for curve, fields in {"label_curve": ("labels", "flops"), "layer_curve": ("layer",)}.items():

@@ -38,8 +38,7 @@ def pack(tokens: Array, scored: Array) -> PackedRows | None:
     starts, ends = scored.argmax(1), up_to_last(scored).sum(1)
     if not starts.all():
         return None
-    prefixes = np.where(np.arange(tokens.shape[1]) < starts[:, None], tokens, NONE)
-    continues = np.append(False, (prefixes[1:] == prefixes[:-1]).all(1))
+    continues = _has_the_last_prefix(tokens, starts)
     packed: list[list[tuple[int, int, int]]] = []
     room = 0
     for row, (text, start, end) in enumerate(zip(tokens.tolist(), starts.tolist(), ends.tolist(), strict=True)):
@@ -52,3 +51,30 @@ def pack(tokens: Array, scored: Array) -> PackedRows | None:
     if sum(map(len, packed)) > 0.6 * ends.sum():
         return None
     return PackedRows(*(pad([[entry[n] for entry in entries] for entries in packed]) for n in range(3)))
+
+
+def shared_prompts(tokens: Array, scored: Array, budget: int) -> list[tuple[Array, Array]]:
+    """Batches of rows whose prompts have one length, with the number of each row's prompt within its batch.
+
+    A batch has about `budget` tokens to compute. There are none unless most rows share a neighbour's prompt.
+    """
+    starts, ends = scored.argmax(1), up_to_last(scored).sum(1)
+    is_new = ~_has_the_last_prefix(tokens, starts)
+    if starts.min() < 2 or 2 * is_new.sum() > len(tokens):
+        return []
+    prompt = is_new.cumsum() - 1
+    costs = np.bincount(prompt, ends - starts + is_new * starts)
+    batches = []
+    for length in np.unique(starts):
+        rows = np.flatnonzero(starts == length)
+        prompts, prompt_of = np.unique(prompt[rows], return_inverse=True)
+        batch = (costs[prompts].cumsum() // budget)[prompt_of]
+        for part in np.split(rows, np.flatnonzero(np.diff(batch)) + 1):
+            batches.append((part, np.unique(prompt[part], return_inverse=True)[1]))
+    return batches
+
+
+def _has_the_last_prefix(tokens: Array, starts: Array) -> Array:
+    """Whether each row has the same tokens before its start as the row above it."""
+    prefixes = np.where(np.arange(tokens.shape[1]) < starts[:, None], tokens, NONE)
+    return np.append(False, (prefixes[1:] == prefixes[:-1]).all(1))

@@ -17,6 +17,7 @@ class Stream(IntEnum):
     WEIGHTS = 5
     FINE_TUNING = 6
     VALIDATION = 7
+    LABELS = 8
 
     def of(self, seed: int, *more: int) -> np.random.Generator:
         return np.random.default_rng([int(self), seed, *more])

@@ -24,7 +24,7 @@ UTF_8 = "utf-8"
 UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 BLOCK_CHARACTERS = 4_000_000
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".zstd": "zstd", ".bz2": "bzip2", ".xz": "xz"}
-_LONG_WINDOW = {zstd.DecompressionParameter.window_log_max: 31}  # The most that `zstd --long` writes.
+_LONG_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # the most of `zstd --long`
 _UNPACK: dict[str, Callable[[IO[bytes]], Any]] = {
     "gzip": gzip.open,
     "zstd": lambda stream: zstd.open(stream, options=_LONG_WINDOW),
@@ -39,7 +39,7 @@ _POINTERS = {
 # Bytes that cannot be decoded become a character that no text holds, so that their line can be named.
 _UNDECODED = "\udcff"
 _MARK_UNDECODED = "audit.mark"
-codecs.register_error(_MARK_UNDECODED, lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error(_MARK_UNDECODED, lambda error: (_UNDECODED, error.end))
 
 
 def check_size(path: Path, limit: int) -> None:

@@ -91,4 +91,5 @@ def _outcome(attempt: Attempt, result: SeedResult) -> Outcome:
     if recall := result.recall:
         learned &= recall.value > (1 + recall.floor) / 2
     loss = result.validation_loss if result.finite else math.nan
-    return Outcome(attempt, result.deciding.items, loss, learned, result.own_loss.context_free - result.own_loss.model)
+    items = result.deciding.items if result.scores else [loss]
+    return Outcome(attempt, items, loss, learned, result.own_loss.context_free - result.own_loss.model)

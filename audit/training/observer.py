@@ -51,7 +51,8 @@ class Observer:
 
     def add_to_curve(self, update: int) -> None:
         brief = self.job.examination.brief
-        if brief.deciding[1].view != "adaptation":  # Fine-tuning at every point would cost more than the training.
+        # Fine-tuning at every point would cost more than the training.
+        if all(probe.view != "adaptation" for probe in brief.measures.values()):
             self.curve.append((update, examine(self.reader, brief, self.asking, self.seed)[0].value))
 
     def result(self, log: TrainingLog) -> SeedResult:

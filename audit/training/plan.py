@@ -9,6 +9,7 @@ from audit.card.schema import CANDIDATE, RIVAL, Card
 from audit.data.corpus import Corpus, Role
 from audit.evaluation.design import Design, can_answer
 from audit.evaluation.examination import Examination
+from audit.evaluation.probes.base import Probe
 from audit.models.image_text import ImageTextConfig
 from audit.objectives.composite import Mixture
 from audit.support import limits
@@ -20,6 +21,7 @@ from audit.training.sizes import Size
 from audit.training.tuning import Attempt, Search, grid_around
 from audit.training.validation import validation_corpus
 
+SPARE_POSITIONS = 4  # for the sentinels of a span model
 _BUDGET_SUMS = {"scored_tokens": "targets", "flops": "flops"}
 
 
@@ -57,14 +59,20 @@ class Rung:
     def arms(self) -> list[str]:
         return list(self.card.arms) if self.is_top else self.card.judged_arms
 
+    @property
+    def tuned_on(self) -> dict[str, Probe]:
+        """The deciding probes that have validation items. With none, the loss on validation text chooses."""
+        deciding, tasks = self.design.deciding(self.card), self.size.corpus.tasks
+        return {name: probe for name, probe in deciding.items() if name not in tasks or tasks[name].options is None}
+
     def searches(self, below: Mapping[str, float] | None = None) -> dict[str, Search]:
         """A fresh one for each arm that is tuned, around its rate at the size `below`. An arm's own rate is kept."""
         if self.validation is None:
             return {}
         tune, searches = self.card.lab.tune, {}
-        probe = self.design.probes[self.card.deciding]
+        probe = next(iter(self.tuned_on.values()), None)
         # Tuned to lessen a side effect, an arm would get the rate at which it learns least.
-        higher_is_better = None if probe.side_effect else probe.better == "higher"
+        higher_is_better = None if probe is None or probe.side_effect else probe.better == "higher"
         for name in self.arms:
             own_rate, listed = self.card.arms[name][1].learning_rate, self.design.variants[name].listed
             start = (below or {}).get(name, self.size.budget.learning_rate)
@@ -100,14 +108,13 @@ class Rung:
         )
 
     def _examination(self, name: str) -> Examination:
-        card, design = self.card, self.design
-        rescore = card.arms[name][1].readout == "rescore" and not design.objectives[name].reads_right
-        at_probe = {key: design.controls[key] for key, entry in card.controls.items() if entry.when == "probe"}
-        return Examination(design.probes, rescore, at_probe if name in card.judged_arms else {})
+        return self.design.examination(self.card, name, self.design.objectives[name].reads_right)
 
     def trial(self, name: str, attempt: Attempt) -> Job:
         training = self.training(name, {name: attempt})
-        return Job(training, self._examination(name).brief, check_learning=True, validation_loss=True)
+        examination = replace(self._examination(name).brief, measures=self.tuned_on, parts=len(self.tuned_on))
+        examination = examination if self.tuned_on else replace(examination, average=None)
+        return Job(training, examination, check_learning=True, validation_loss=True)
 
     def jobs(self, chosen: Mapping[str, Attempt] | None = None) -> dict[JobKey, Job]:
         """What runs on the card's seeds."""
@@ -138,11 +145,11 @@ class Rung:
         writer = rival if rival.objective.writes and not candidate.objective.writes else candidate
         if isinstance(writer.model, ImageTextConfig) and not any(arm.blind for _, arm in self.card.arms.values()):
             found["blind"] = Companion(replace(writer, model=replace(writer.model, blind=True)), "blind")
-        probe = self.design.probes[self.card.deciding]
+        probes = self.design.deciding(self.card).values()
         return {
             name: arm
             for name, arm in found.items()
-            if name not in self.card.arms and can_answer(arm.training.objective, probe)
+            if name not in self.card.arms and all(can_answer(arm.training.objective, probe) for probe in probes)
         }
 
 
@@ -178,12 +185,14 @@ def plan_lab(card: Card, design: Design, sizes: list[Size], problems: Problems) 
         validation = {number: validation_corpus(card, corpus) for number, corpus in corpora.items()}
     plan = LabPlan([Rung(card, design, size, sizes[-1], validation.get(id(size.corpus))) for size in sizes])
     _check_arms(card, plan.corpus, problems)
+    _check_tasks(card, plan.corpus, problems)
     for rung in reversed(plan.rungs):
         if rung.is_top or not problems:  # A fault of the card's own size would be repeated on every rung.
             _check_models(rung, problems)
-    if not problems and (corpus := plan.top.validation) and (obstacle := design.probes[card.deciding].obstacle(corpus)):
-        message = f"too little training data is left to tune on: {obstacle} Add data, or set lab.tune to false."
-        problems.add(message, "lab", "tune")
+    for name, probe in plan.top.tuned_on.items():
+        if not problems and plan.top.validation and (obstacle := probe.obstacle(plan.top.validation.for_measure(name))):
+            message = f"too little training data is left to tune on: {obstacle} Add data, or set lab.tune to false."
+            problems.add(message, "lab", "tune")
     return plan
 
 
@@ -204,6 +213,18 @@ def _check_arms(card: Card, corpus: Corpus, problems: Problems) -> None:
             problems.add("there are no images to be blind to. Remove this line.", *key, "blind")
         if arm.declared.model_fields_set:
             problems.add("the lab measures these itself. Remove this section.", *key, "declared")
+
+
+def _check_tasks(card: Card, corpus: Corpus, problems: Problems) -> None:
+    """The classic design has a table of positions, whose size the corpus alone decides."""
+    if any(card.design_of(arm) == "classic" for _, arm in card.arms.values()):
+        for name, task in corpus.tasks.items():
+            room = corpus.longest - SPARE_POSITIONS if task.options or task.classes else corpus.longest // 2
+            if task.width > room:
+                message = (
+                    f"rows of this task have up to {task.width} tokens, and the classic design has room for {room}."
+                )
+                problems.add(f"{message} Lower its max_length, or use the modern design.", "measures", name, "data")
 
 
 def _check_models(rung: Rung, problems: Problems) -> None:

@@ -72,7 +72,10 @@ class Runner:
 
     def _result_keys(self, job: Job, corpora: Mapping[int, Corpus]) -> dict[int, str]:
         same_for_all = job.training.model.shares_start and not job.training.updates and not job.control
-        of_job = cache_key("result", job, self.device)
+        same_for_all &= not any(getattr(probe, "labels", None) for probe in job.examination.measures.values())
+        tasks = next(iter(corpora.values())).tasks
+        asked = [tasks[name].fingerprint for name in job.examination.measures if name in tasks]
+        of_job = cache_key("result", job, self.device, asked)
         return {
             seed: cache_key(of_job, corpus.fingerprint, None if same_for_all else seed)
             for seed, corpus in corpora.items()

@@ -23,13 +23,28 @@ def tuning_seed(card: Card) -> int:
 
 
 def validation_corpus(card: Card, corpus: Corpus) -> Corpus:
-    """Like the card's corpus, with validation items as its held-out ones."""
+    """Like the card's corpus, with validation items as its held-out ones. No task keeps a test item.
+
+    A task of choices is left out, since it has nothing else. One of running text gets the corpus's validation items.
+    """
+    rng, parts = Stream.VALIDATION.of(card.lab.data.split_seed), card.parts_of(card.deciding)
     if card.lab.data.world and not card.lab.start_from:  # A fresh world would not be in a pretrained model's tokens.
-        return world_of(card.lab.data).draw(tuning_seed(card))
-    rng = Stream.VALIDATION.of(card.lab.data.split_seed)
-    if corpus.for_measure(card.deciding).asks_training_rows:
+        validation = world_of(card.lab.data).draw(tuning_seed(card))
+    elif any(corpus.for_measure(name).asks_training_rows for name in parts):
         # The probes ask for the training facts, so the trials learn and are asked other facts of the same form.
-        return replace(corpus, train=ShuffleEntities().alter(corpus.train, corpus, rng), own_tests={})
+        validation = replace(corpus, train=ShuffleEntities().alter(corpus.train, corpus, rng), own_tests={})
+    else:
+        validation = _with_validation_items(corpus, rng)
+    tasks = {}
+    for name, task in corpus.tasks.items():
+        if name in parts and task.options is None:
+            own_rng = Stream.VALIDATION.of(card.lab.data.split_seed, 1)
+            has_own_rows = task.train is not task.background
+            tasks[name] = _with_validation_items(task, own_rng) if has_own_rows else replace(validation, tasks={})
+    return replace(validation, tasks=tasks)
+
+
+def _with_validation_items(corpus: Corpus, rng: np.random.Generator) -> Corpus:
     numbers: dict[bytes, int] = {}
     item = np.array([numbers.setdefault(identity, len(numbers)) for identity in corpus.train.identities()])
     held_out = min(int(np.clip(len(numbers) // 10, *VALIDATION_ITEMS)), max(len(numbers) // 4, 1))

@@ -67,7 +67,7 @@ def looks_like_a_table(path: Path, encoding: str) -> bool:
     first = start.partition("\n")[0].strip()
     for separator in SEPARATORS:
         if separator in first and (separator == "\t" or all(map(_COLUMN_NAME.fullmatch, first.split(separator)))):
-            quoting = csv.QUOTE_NONE if separator == "\t" and '\t"' not in start else csv.QUOTE_MINIMAL
+            quoting: Any = csv.QUOTE_NONE if separator == "\t" and '\t"' not in start else csv.QUOTE_MINIMAL
             reader = csv.reader(io.StringIO(start, newline=None), delimiter=separator, quoting=quoting)
             rows = list(islice(filter(None, reader), HEADER_WITHIN))[:-1]  # The last may be cut.
             whole = sum(len(cells) == len(rows[0]) and bool(cells[0].strip()) for cells in rows[1:])

@@ -3,6 +3,7 @@
 from audit.data.worlds.base import World
 from audit.data.worlds.cues import CuePosition, FutureClue
 from audit.data.worlds.facts import FactWorld
+from audit.data.worlds.grammar import Grammar, GrammarPairs, GrammarTags, GrammarTopics
 from audit.data.worlds.pictures import Forms, Scenes
 from audit.data.worlds.programs import Programs
 from audit.data.worlds.reversal import Reversal
@@ -20,6 +21,10 @@ WORLDS: dict[str, type[World]] = {
     "programs": Programs,
     "stories": Stories,
     "topics": Topics,
+    "grammar": Grammar,
+    "grammar_tags": GrammarTags,
+    "grammar_topics": GrammarTopics,
+    "grammar_pairs": GrammarPairs,
     "scenes": Scenes,
     "forms": Forms,
 }

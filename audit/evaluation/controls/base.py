@@ -15,7 +15,7 @@ from audit.objectives.base import TOKEN_KINDS
 class Control(Section):
     """Settings, and a way to alter examples. A subclass's docstring describes it to users."""
 
-    kinds: ClassVar[tuple[str, ...]] = TOKEN_KINDS
+    kinds: ClassVar[tuple[str, ...]] = (*TOKEN_KINDS, "choices")
     times: ClassVar[tuple[str, ...]] = ("probe", "training")
     changes_world: ClassVar[bool] = False
     """Whether a model trained on altered data is also probed on altered items, and not on the original ones."""

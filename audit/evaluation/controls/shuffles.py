@@ -13,7 +13,8 @@ from audit.data.corpus import Corpus, Examples, Role
 from audit.evaluation.controls.base import Control, deal_again
 from audit.evaluation.probes.base import Probe
 from audit.evaluation.probes.choice import with_answers
-from audit.evaluation.probes.transfer import Classifying, Tagging
+from audit.evaluation.probes.multiple_choice import MultipleChoice
+from audit.evaluation.probes.transfer import LearnsLabels
 from audit.objectives.base import TEXT_KINDS, TOKEN_KINDS
 
 
@@ -43,7 +44,7 @@ class ShuffleEntities(Control):
 class ShuffleRelationWords(Control):
     """On text and captions: deal the relation words out again among all the places where one stands."""
 
-    kinds: ClassVar[tuple[str, ...]] = (*TEXT_KINDS, "images")
+    kinds: ClassVar[tuple[str, ...]] = (*TEXT_KINDS, "images", "choices")
 
     words: Annotated[list[Name], AS_LIST] = Field(
         ["left", "right", "above", "below", "before", "after", "in", "on", "to", "from", "by", "with", "for", "of"],
@@ -79,7 +80,7 @@ class ShuffleRelationWords(Control):
 class ShuffleWordOrder(Control):
     """Shuffle the words on each side of the target; a word keeps its tag."""
 
-    kinds: ClassVar[tuple[str, ...]] = (*TOKEN_KINDS, "images")
+    kinds: ClassVar[tuple[str, ...]] = (*TOKEN_KINDS, "images", "choices")
 
     def alter(self, examples: Examples, corpus: Corpus, rng: np.random.Generator) -> Examples:
         target = examples.where(Role.TARGET)
@@ -91,9 +92,9 @@ class ShuffleWordOrder(Control):
 
 
 class ShuffleLabels(Control):
-    """Shuffle the labels or tags, so that nothing in the features can predict them."""
+    """Shuffle the labels, tags or answers, so that nothing in the features can predict them."""
 
-    kinds: ClassVar[tuple[str, ...]] = ("labelled", "tagged", "images")
+    kinds: ClassVar[tuple[str, ...]] = ("labelled", "tagged", "images", "choices")
     times: ClassVar[tuple[str, ...]] = ("probe",)  # Pretraining never reads labels.
     leaves_only_chance: ClassVar[bool] = True
 
@@ -105,4 +106,4 @@ class ShuffleLabels(Control):
         return replace(examples, tags=tags)
 
     def obstacle(self, probe: Probe, corpus: Corpus) -> str | None:
-        return None if isinstance(probe, Classifying | Tagging) else "the deciding probe learns from no labels."
+        return None if isinstance(probe, LearnsLabels | MultipleChoice) else "the deciding probe learns from no labels."

@@ -17,6 +17,7 @@ from audit.evaluation.probes.images import (
 )
 from audit.evaluation.probes.memorisation import Memorisation
 from audit.evaluation.probes.middle import MiddleGeneration, MiddleLikelihood
+from audit.evaluation.probes.multiple_choice import MultipleChoice
 from audit.evaluation.probes.retrieval import TextRetrieval
 from audit.evaluation.probes.transfer import FineTuning, FrozenProbe, Tagging
 
@@ -36,6 +37,7 @@ PROBES = Registry[Probe](
         "copying": [Copying],
         "memorisation": [Memorisation],
         "calibration": [Calibration],
+        "multiple_choice": [MultipleChoice],
         "frozen_probe": [FrozenProbe],
         "fine_tuning": [FineTuning],
         "tagging": [Tagging],

@@ -61,6 +61,19 @@ class Probe(Section):
     @abstractmethod
     def measure(self, reader: Reader, asking: Asking) -> Score: ...
 
+    @property
+    def predicts_tokens(self) -> bool:
+        """The other probes read only features, and so need no language-model head."""
+        return self.needs_writer or self.needs is not None
+
+    def for_seed(self, corpus: Corpus, seed: int) -> Corpus:
+        """The corpus with only the training rows that the probe may learn from. All arms of a seed get the same."""
+        return corpus
+
+    def items_within(self, questions: Examples, items: Array, where: Array) -> Array:
+        """The items that the probe would give if it asked only some of its questions."""
+        return items[where]
+
     def mark(self, examples: Examples) -> Examples:
         """With the role TARGET on what the probe asks for. Controls leave those tokens alone."""
         return examples if self.needs is None else as_target(examples, examples.where(*self.needs.target))

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from audit.data.arrays import Array
+from audit.data.arrays import NONE, Array
 from audit.data.corpus import Corpus, Examples
 from audit.evaluation.probes.base import sample
 
 COUNTED_ROWS = 20_000
+BIGRAM_ROWS = 100_000
 
 
 def token_bits(corpus: Corpus) -> Array:
@@ -32,3 +33,19 @@ def follow_rates(corpus: Corpus, pairs: Array) -> Array:
 
     first = pairs // size * size
     return between(pairs, pairs + 1) / np.maximum(between(first, first + size), 1)
+
+
+def bigram_log_probabilities(seen: Examples, vocabulary: int, tokens: Array) -> Array:
+    """[N, L]: each token given the one before it, by counts in `seen` with Witten-Bell smoothing."""
+    seen_tokens = sample(seen, BIGRAM_ROWS).tokens.astype(np.int64)
+    before, after = (part[seen_tokens[:, 1:] != NONE] for part in (seen_tokens[:, :-1], seen_tokens[:, 1:]))
+    pairs, counts = np.unique(before * vocabulary + after, return_counts=True)
+    alone = (np.bincount(after, minlength=vocabulary) + 0.1) / (len(after) + 0.1 * vocabulary)
+    followers = np.bincount(pairs // vocabulary, minlength=vocabulary).clip(1)
+
+    tokens = tokens.clip(0).astype(np.int64)
+    previous = np.pad(tokens[:, :-1], ((0, 0), (1, 0)))
+    at = np.searchsorted(pairs, previous * vocabulary + tokens).clip(max=len(pairs) - 1)
+    together = np.where(pairs[at] == previous * vocabulary + tokens, counts[at], 0)
+    total = np.bincount(before, minlength=vocabulary)[previous] + followers[previous]
+    return np.asarray(np.log((together + followers[previous] * alone[tokens]) / total))

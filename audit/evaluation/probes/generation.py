@@ -13,6 +13,7 @@ from audit.card.schema import Interface
 from audit.data.arrays import NONE, Array
 from audit.data.corpus import Corpus, Examples, Role
 from audit.evaluation.probes.base import SOLVED_ROWS, Asking, Probe, Score, as_target, sample
+from audit.evaluation.probes.frequencies import bigram_log_probabilities
 from audit.evaluation.probes.writing import answer_bits, write
 from audit.models.reader import Reader
 from audit.objectives.base import TEXT_KINDS
@@ -113,8 +114,12 @@ class Likelihood(Continuation):
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
         questions = self.questions(corpus)
-        density = questions.where(Role.TARGET).sum(1) / target_characters(corpus, questions)
-        return {"chance": float(density.mean() * np.log2(corpus.vocabulary.size))}
+        target, characters = questions.where(Role.TARGET), target_characters(corpus, questions)
+        floors = {"chance": float((target.sum(1) / characters).mean() * np.log2(corpus.vocabulary.size))}
+        if corpus.background is not None:
+            log_p = bigram_log_probabilities(corpus.background, corpus.vocabulary.size, questions.tokens)
+            floors["bigram model"] = float((-(log_p * target).sum(1) / characters).mean() / np.log(2))
+        return floors
 
 
 class Generation(Continuation):

@@ -1,5 +1,7 @@
 """What a model's features hold, and how many labels it needs."""
 
+from collections import Counter, defaultdict
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -14,6 +16,7 @@ from audit.evaluation.probes.base import Asking, Probe, Score, sample
 from audit.evaluation.probes.generation import spelled
 from audit.evaluation.probes.layers import ReadsLayers, side_by_side
 from audit.models.reader import Reader
+from audit.support.randomness import Stream
 
 MOST_LABELLED = 12_000
 MOST_TESTED = 5_000
@@ -34,15 +37,30 @@ def labels_of(examples: Examples) -> Array:
     return np.zeros(len(examples), int) if examples.labels is None else examples.labels
 
 
-def balanced_order(labels: Array) -> Array:
+def balanced_order(labels: Array, rng: np.random.Generator) -> Array:
     """An order whose every start has each class about equally often. All arms get the same labelled examples."""
-    shuffled = np.random.default_rng(0).permutation(len(labels))
+    shuffled = rng.permutation(len(labels))
     by_class = shuffled[labels[shuffled].argsort(kind="stable")]
     turn = np.arange(len(labels)) - np.searchsorted(labels[by_class], labels[by_class])
     return by_class[turn.argsort(kind="stable")]
 
 
-class Classifying(Probe):
+class LearnsLabels(Probe):
+    """Probes that are fitted to labelled training rows."""
+
+    labels: Count | None = Field(None, description="Labelled rows to fit on, drawn anew for each seed. By default all.")
+
+    def for_seed(self, corpus: Corpus, seed: int) -> Corpus:
+        if self.labels is None:
+            return corpus
+        order = balanced_order(labels_of(corpus.train), Stream.LABELS.of(seed))
+        return replace(corpus, train=corpus.train[order[: self.labels]])
+
+    def pool(self, corpus: Corpus, most: int) -> Examples:
+        return sample(corpus.train, self.labels or most)
+
+
+class Classifying(LearnsLabels):
     """Probes that learn the labels of training examples and are scored on held-out ones."""
 
     kinds: ClassVar[tuple[str, ...]] = ("labelled", "images")
@@ -61,10 +79,10 @@ class Classifying(Probe):
 
     def labelled(self, corpus: Corpus) -> tuple[Examples, list[int]]:
         """The labelled examples in the order in which they are handed out, and the counts on the curve."""
-        pool = sample(corpus.train, MOST_LABELLED)
+        pool = self.pool(corpus, MOST_LABELLED)
         counts = self.label_counts or [*(n * len(corpus.classes) for n in (1, 4, 16)), len(pool)]
-        counts = sorted({min(count, len(pool)) for count in counts})
-        return pool[balanced_order(labels_of(pool))[: counts[-1]]], counts
+        counts = sorted({min(count, len(pool)) for count in [*counts, self.labels] if count})
+        return pool[balanced_order(labels_of(pool), np.random.default_rng(0))[: counts[-1]]], counts
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
         train, test = self.labelled(corpus)[0], self.questions(corpus)
@@ -82,6 +100,8 @@ class Classifying(Probe):
         taught, tested = set(labels_of(corpus.train).tolist()), labels_of(corpus.asked)
         if len(taught) < 2 or len(set(tested.tolist())) < 2:
             return "it needs at least two classes among both the training and the held-out examples."
+        if self.labels and self.labels < len(taught):
+            return f"{self.labels:,} labels are fewer than its {len(taught):,} classes. Raise settings.labels."
         if np.isin(tested, list(taught)).mean() < 0.5:
             return "most held-out examples have a class that no training example has. Check the label column."
         return None
@@ -95,10 +115,6 @@ class LinearOnLayers(ReadsLayers):
     def right(self, known: Array, labels: Array, asked: Array, truth: Array) -> Array:
         """For each asked item, whether the probe gets it right."""
         return quick_linear_probe(side_by_side(self.read(known)), labels, side_by_side(self.read(asked)), truth)
-
-    def fits(self, detailed: bool) -> float:
-        """The time of one measurement's fits, in fits of the quick solver to one layer."""
-        return (2 if self.layers == "all" else 5) + (4 if detailed else 0)
 
     def by_layer(
         self, asking: Asking, right: Array, known: Array, labels: Array, asked: Array, truth: Array
@@ -158,7 +174,7 @@ class FineTuning(Classifying):
         return Score(items, details={"label_curve": curve})
 
 
-class Tagging(LinearOnLayers):
+class Tagging(LinearOnLayers, LearnsLabels):
     """Logistic regression from the frozen state of each word's last token to its tag."""
 
     kinds: ClassVar[tuple[str, ...]] = ("tagged",)
@@ -178,7 +194,7 @@ class Tagging(LinearOnLayers):
 
     def measure(self, reader: Reader, asking: Asking) -> Score:
         train, test = (
-            asking.alter(sample(asking.corpus.train, MOST_TAGGED)),
+            asking.alter(self.pool(asking.corpus, MOST_TAGGED)),
             asking.alter(self.questions(asking.corpus)),
         )
         (known, labels), (asked, truth) = self._tags(train), self._tags(test)
@@ -187,24 +203,42 @@ class Tagging(LinearOnLayers):
             reader.embed_layers(test.tokens, asked, False),
         )
         right = self.right(of_known, labels, of_asked, truth)
-        # Sentences are what was sampled, so they are the items. Scaled so, their mean is the accuracy over words.
-        words = asked.sum(1)
-        surplus = np.bincount(np.nonzero(asked)[0], right, len(test)) - right.mean() * words
         details = self.by_layer(asking, right, of_known, labels, of_asked, truth)
-        return Score(right.mean() + surplus / words.mean(), details=details)
+        return Score(_as_sentences(np.bincount(np.nonzero(asked)[0], right, len(test)), asked.sum(1)), details=details)
+
+    def items_within(self, questions: Examples, items: Array, where: Array) -> Array:
+        words = self._tags(questions)[0].sum(1)
+        right = (items - items.mean()) * words.mean() + items.mean() * words
+        return _as_sentences(right[where], words[where])
 
     def floors(self, corpus: Corpus) -> dict[str, float]:
-        train, test = sample(corpus.train, MOST_TAGGED), self.questions(corpus)
-        (known, labels), (asked, truth) = self._tags(train), self._tags(test)
-        counts = np.tile(
-            np.bincount(labels, minlength=len(corpus.classes)) / (len(labels) + 1), (corpus.vocabulary.size, 1)
+        """A word that is not among the labelled ones gets the commonest tag of all."""
+        train, test = self.pool(corpus, MOST_TAGGED), self.questions(corpus)
+        labels, truth = self._tags(train)[1], self._tags(test)[1]
+        counts: dict[str, Counter[int]] = defaultdict(Counter)
+        for word, tag in zip(_tagged_words(corpus, train), labels.tolist(), strict=True):
+            counts[word][tag] += 1
+        commonest, otherwise = (
+            {word: tags.most_common(1)[0][0] for word, tags in counts.items()},
+            np.bincount(labels).argmax(),
         )
-        np.add.at(counts, (train.tokens[known], labels), 1)
-        commonest = counts.argmax(1)[test.tokens[asked]] == truth
+        guessed = [commonest.get(word, otherwise) for word in _tagged_words(corpus, test)]
         return {
             "chance": float(np.bincount(truth).max() / len(truth)),
-            "commonest tag of the token": float(commonest.mean()),
+            "commonest tag of the word": float(np.equal(guessed, truth).mean()),
         }
 
     def obstacle(self, corpus: Corpus) -> str | None:
         return None if len(np.unique(self._tags(corpus.train)[1])) > 1 else "every word has the same tag."
+
+
+def _as_sentences(right: Array, words: Array) -> Array:
+    """Sentences are what was sampled, so they are the items. Scaled so, their mean is the accuracy over words."""
+    accuracy = right.sum() / words.sum()
+    return np.asarray(accuracy + (right - accuracy * words) / words.mean())
+
+
+def _tagged_words(corpus: Corpus, examples: Examples) -> list[str]:
+    rows, ends = np.nonzero(Tagging._tags(examples)[0])
+    in_word = examples.words[rows] == examples.words[rows, ends][:, None]
+    return [word.casefold() for word in spelled(corpus, examples.tokens[rows], in_word)]

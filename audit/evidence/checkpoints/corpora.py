@@ -11,28 +11,47 @@ from pathlib import Path
 import numpy as np
 
 from audit.card.data import Data
+from audit.card.schema import Card
 from audit.data import facts
 from audit.data.arrays import Array
 from audit.data.corpus import Corpus
 from audit.data.file_set import FileSet
 from audit.data.reading import DataUse, find_data
 from audit.data.subwords import Passage, Subwords
+from audit.data.tasks import beside, is_all_tested, task_texts
 from audit.data.text_corpus import BUDGET, tokenized
-from audit.data.texts import FEWEST, read_texts
-from audit.data.unknown_text import LEAST_LEFT, readable_by_all
+from audit.data.texts import FEWEST, Texts, read_texts
+from audit.data.unknown_text import LEAST_LEFT, readable_by_all, where_every_variant
+from audit.evidence.card_data import reading_of, tasks_of
 from audit.evidence.checkpoints.sentences import Sentence, entity_margins, sentence_examples
-from audit.support.errors import InputError, Problem
-from audit.support.wording import shorten
+from audit.support.errors import InputError, Problem, Problems
+from audit.support.wording import listing, shorten
 
 ROOM = 16  # positions kept free for a frame, and for an option that is longer than the gap
 
 
-def corpora_for(
-    data: Data, folder: Path, vocabularies: Sequence[Subwords], longest: int, reading: DataUse
-) -> list[Corpus]:
-    """One for each vocabulary."""
-    make = _fact_corpora if data.facts else _text_corpora
-    return make(data, folder, vocabularies, longest, reading)
+def corpora_for(card: Card, vocabularies: Sequence[Subwords], longest: int) -> list[Corpus]:
+    """One for each vocabulary. Where the card has only tasks, the first of them stands as the corpus."""
+    data, folder, texts, corpora = card.lab.data, card._document.folder, None, []
+    if data.facts:
+        corpora = _fact_corpora(data, folder, vocabularies, longest, reading_of(card))
+    elif data.file_kind:
+        texts = read_texts(data, folder, reading_of(card))
+        corpora = _text_corpora(texts, vocabularies, longest)
+    tasks, problems = {}, Problems()
+    for name, measure in tasks_of(card).items():
+        assert measure.data is not None
+        with problems.gathered():
+            own = task_texts(name, measure.data, measure.by, folder, texts)
+            tasks[name] = _text_corpora(own, vocabularies, longest)
+            if texts:
+                pairs = zip(tasks[name], corpora, strict=True)
+                tasks[name] = [beside(task, corpus, is_all_tested(measure.data)) for task, corpus in pairs]
+    problems.raise_any()
+    if not corpora:
+        description = f"the {'tasks' if len(tasks) > 1 else 'task'} {listing(tasks)}"
+        corpora = [replace(task, description=description, notes=[]) for task in next(iter(tasks.values()))]
+    return [replace(corpus, tasks={name: own[n] for name, own in tasks.items()}) for n, corpus in enumerate(corpora)]
 
 
 def _fit(texts: Sequence[str], vocabularies: Sequence[Subwords], longest: int) -> Array:
@@ -40,17 +59,14 @@ def _fit(texts: Sequence[str], vocabularies: Sequence[Subwords], longest: int) -
     return np.asarray((lengths.min(0) > 0) & (lengths.max(0) <= longest - ROOM))
 
 
-def _text_corpora(
-    data: Data, folder: Path, vocabularies: Sequence[Subwords], longest: int, reading: DataUse
-) -> list[Corpus]:
-    texts = readable_by_all(read_texts(data, folder, reading), vocabularies)
+def _text_corpora(texts: Texts, vocabularies: Sequence[Subwords], longest: int) -> list[Corpus]:
+    texts = readable_by_all(texts, vocabularies)
 
     def fitting(passages: list[Passage]) -> list[Passage]:
-        fits = _fit([passage.text for passage in passages], vocabularies, longest)
-        return [passages[row] for row in np.flatnonzero(fits)]
+        return where_every_variant(passages, lambda variants: _fit(variants, vocabularies, longest))
 
     kept = replace(texts, train=fitting(texts.train)).with_tests(fitting)
-    if min(map(len, [kept.train, kept.test, *kept.own_tests.values()])) < FEWEST:
+    if min(map(len, [kept.train if texts.train else kept.test, kept.test, *kept.own_tests.values()])) < FEWEST:
         raise InputError(Problem(f"too few texts fit the models' limit of {longest} tokens.", texts.path, 1))
     if dropped := len(texts.train) + len(texts.test) - len(kept.train) - len(kept.test):
         kept = kept.noting(f"Texts too long for a model, and dropped for all: {dropped:,}.")

@@ -9,15 +9,23 @@ from typing import TYPE_CHECKING, Any
 
 from audit.card.schema import CANDIDATE, RIVAL, Card
 from audit.evaluation.design import Design
-from audit.evaluation.examination import Examination, ProbeResult, examine
-from audit.evaluation.marked_example import marked_example
+from audit.evaluation.examination import ProbeResult, examine
 from audit.evaluation.probes.base import Asking, sample
 from audit.evaluation.worked import worked_example
 from audit.evidence.checkpoints.match import ModelFacts, checkpoint_match
-from audit.evidence.checkpoints.plan import Subject, predicts_tokens
+from audit.evidence.checkpoints.plan import Subject
 from audit.evidence.declared import declared_arms
 from audit.evidence.schema import ArmInfo, Evidence, Leakage, MeasureInfo
-from audit.evidence.scores import add_scores, empty_controls, measure_info
+from audit.evidence.scores import (
+    add_scores,
+    add_slices_and_readouts,
+    data_notes,
+    deciding_example,
+    empty_controls,
+    floors_of,
+    measure_info,
+    unless_templated,
+)
 from audit.support.resources import Resources
 from audit.support.wording import listing, summary
 from audit.training.machine import resolve_device
@@ -59,20 +67,22 @@ def checkpoint_evidence(card: Card, design: Design, subjects: Sequence[Subject],
         description=f"{_names(card, card.candidates)} against {_names(card, [RIVAL])}, on {corpus.description}",
         paired=False,
         arms=_arm_infos(card, probed),
-        measures=_measure_infos(design, subjects[0]),
-        leakage=_leakage(probed, CANDIDATE),
-        other_leakage={arm: _leakage(probed, arm) for arm in others},
+        measures=_measure_infos(design, subjects),
+        leakage=unless_templated(_leakage(probed, CANDIDATE), card, corpus),
+        other_leakage={arm: unless_templated(_leakage(probed, arm), card, corpus) for arm in others},
         match=checkpoint_match(card, facts, CANDIDATE),
         other_matches={arm: checkpoint_match(card, facts, arm) for arm in others},
-        example=marked_example(design.probes[card.deciding], corpus.for_measure(card.deciding)),
+        example=deciding_example(card, design, corpus),
         controls={name: summary(type(control)) for name, control in design.controls.items()},
         empty_controls=empty_controls(card, design, corpus),
-        notes=list(corpus.notes),
+        notes=data_notes(design, corpus),
         caveats=[UNSEEN_PRETRAINING, *_case_caveats(card, design, subjects)],
         device=device,
     )
-    for arm, models in probed.items():
-        add_scores(evidence, card.deciding, arm, None, {seed: model.scores for seed, model in enumerate(models)})
+    scores = {arm: {seed: model.scores for seed, model in enumerate(models)} for arm, models in probed.items()}
+    for arm in probed:
+        add_scores(evidence, card.deciding, arm, None, scores[arm])
+    add_slices_and_readouts(evidence, card, design, {subject.arm: subject.corpus for subject in subjects}, scores)
     return evidence
 
 
@@ -88,14 +98,13 @@ def _probe(card: Card, design: Design, subject: Subject, device: str, earlier_se
     if any(other.facts.weights == facts.weights for other in earlier_seeds):
         raise checkpoint.refusal("this is a copy of another checkpoint of the arm, not a further seed.")
     reader = CheckpointReader(checkpoint, model, checkpoint.vocabulary())
-    rescore = card.arms[subject.arm][1].readout == "rescore" and not reader.reads_right
-    examination = Examination(design.probes, rescore, design.controls if subject.arm in card.judged_arms else {})
+    examination = design.examination(card, subject.arm, reader.reads_right)
     shows_worked_example = reader.writes and not reader.reads_right and not earlier_seeds
     return Probed(
         facts,
         check_leakage(reader, sample(corpus.asked, LEAKAGE_ROWS)),
-        rescore,
-        examine(reader, examination, Asking(corpus), 0),
+        examination.rescore,
+        examine(reader, examination, Asking(corpus), subject.seed),
         worked_example(reader, corpus) if shows_worked_example else None,
     )
 
@@ -111,7 +120,7 @@ def _arm_infos(card: Card, probed: ByArm) -> dict[str, ArmInfo]:
         info, first = infos[arm], models[0]
         info.parameters, info.worked = first.facts.parameters, first.worked
         info.readout = "rescore" if first.rescored else "native"
-        info.diverged = [seed for seed, model in enumerate(models) if _is_broken(model, card.decisive_measures)]
+        info.diverged = [seed for seed, model in enumerate(models) if _is_broken(model, card.decisive_parts)]
     return infos
 
 
@@ -119,11 +128,11 @@ def _is_broken(model: Probed, measures: Sequence[str]) -> bool:
     return any(score.measure in measures and not math.isfinite(score.value) for score in model.scores)
 
 
-def _measure_infos(design: Design, subject: Subject) -> dict[str, MeasureInfo]:
+def _measure_infos(design: Design, subjects: Sequence[Subject]) -> dict[str, MeasureInfo]:
     infos = {}
     for name, probe in design.probes.items():
-        corpus = subject.corpus.for_measure(name)
-        infos[name] = info = measure_info(probe, corpus, probe.floors(corpus))
+        corpus, seeds = subjects[0].corpus.for_measure(name), sorted({subject.seed for subject in subjects})
+        infos[name] = info = measure_info(probe, corpus, floors_of(probe, corpus, seeds))
         # No model was trained on this table. Its facts are a sample of those that could be asked, and may be known.
         info.held_out, info.exhaustive = info.held_out or None, False
     return infos
@@ -148,6 +157,6 @@ def _leakage(probed: ByArm, candidate: str) -> Leakage:
 def _case_caveats(card: Card, design: Design, subjects: Sequence[Subject]) -> list[str]:
     judged = [subject for subject in subjects if subject.arm in card.judged_arms]
     ignores_case = {subject.checkpoint.tokenizer.ignores_case for subject in judged}
-    if len(ignores_case) > 1 and any(predicts_tokens(design.probes[name]) for name in card.decisive_measures):
+    if len(ignores_case) > 1 and any(design.probes[name].predicts_tokens for name in card.decisive_parts):
         return ["Only some of the tokenizers ignore letter case. Their models need not predict it, which is easier."]
     return []

@@ -9,15 +9,16 @@ import numpy as np
 
 from audit.card.schema import Card
 from audit.data.corpus import Corpus
+from audit.data.subwords import train_subwords
 from audit.evaluation.design import Design, check_against_data
-from audit.evaluation.probes.base import Probe
 from audit.evaluation.probes.facts import FactInfill, RelationCloze
 from audit.evaluation.probes.gaps import Calibration, InnerGap
-from audit.evidence.card_data import reading_of
+from audit.evaluation.probes.multiple_choice import MultipleChoice
+from audit.evidence.card_data import tasks_of
 from audit.evidence.checkpoints.corpora import corpora_for
 from audit.evidence.declared import refuse_training_fields
 from audit.evidence.run_names import seed_fault
-from audit.models.huggingface.checkpoint import FINE_TUNING_RATE, NEEDS_EXTRA, Checkpoint, library_is_installed
+from audit.models.huggingface.checkpoint import FINE_TUNING_RATE, LONGEST, NEEDS_EXTRA, Checkpoint, library_is_installed
 from audit.models.huggingface.location import HubError
 from audit.objectives.base import Objective
 from audit.objectives.masked import Masking
@@ -25,6 +26,7 @@ from audit.support.errors import Problem, Problems
 
 DEFAULTS = {"items": 200, "choices": 8, "learning_rate": FINE_TUNING_RATE}
 """In place of a probe's own defaults: a real model costs a thousand times a lab model."""
+BYTES_ALONE, BYTES_PER_TOKEN = 300, 4  # the size of a vocabulary without merges, and how much longer its rows are
 _KINDS = ("facts", "text", "labelled", "pairs", "tagged")
 
 Checkpoints = dict[tuple[str, int], Checkpoint]
@@ -50,18 +52,18 @@ def weight_files(card: Card) -> dict[str, Path]:
     }
 
 
-def predicts_tokens(probe: Probe) -> bool:
-    """The other probes read only features, and so need no language-model head."""
-    return probe.needs_writer or probe.needs is not None
-
-
 def check_card(card: Card, design: Design, problems: Problems) -> None:
     """What is wrong with the card whichever models it names."""
     refuse_training_fields(card, problems)
     if not library_is_installed():
         problems.add(NEEDS_EXTRA, "incentive_vector", "checkpoints")
-    if card.lab.data.file_kind not in _KINDS:
-        problems.add(f"checkpoints are probed on the team's own text. Name one of: {', '.join(_KINDS)}.", "lab", "data")
+    own_text = f"checkpoints are probed on the team's own text. Name one of: {', '.join(_KINDS)}"
+    has_only_tasks = "data" not in card.lab.model_fields_set and tasks_of(card).keys() >= card.measured_keys.keys()
+    if card.lab.data.file_kind not in _KINDS and not has_only_tasks:
+        problems.add(f"{own_text}, or give every measure its own 'data'.", "lab", "data")
+    for name, measure in tasks_of(card).items():
+        if measure.data and measure.data.world:
+            problems.add(f"{own_text}, choices.", "measures", name, "data")
     for field in sorted(card.lab.model_dump(exclude_defaults=True).keys() - {"data"}):
         problems.add("nothing is trained for this card, and each checkpoint is one seed. Remove this.", "lab", field)
     for key, arm in card.arms.values():
@@ -74,7 +76,7 @@ def check_card(card: Card, design: Design, problems: Problems) -> None:
         if entry.when == "training":
             problems.add("a checkpoint is not trained again. Use 'when: probe'.", "shortcut_control", index, "when")
     for name, probe in design.probes.items():
-        if card.lab.data.facts and isinstance(probe, RelationCloze | FactInfill):
+        if card.lab.data.facts and name not in tasks_of(card) and isinstance(probe, RelationCloze | FactInfill):
             message = "in a sentence the relation is no single gap. Use forward_completion or reverse_cloze."
             problems.add(message, *card.measure_keys[name])
 
@@ -118,9 +120,10 @@ def subjects_of(card: Card, design: Design, checkpoints: Checkpoints) -> list[Su
     problems.raise_any()
     vocabularies = [checkpoint.vocabulary() for checkpoint in checkpoints.values()]
     longest = min(checkpoint.longest for checkpoint in checkpoints.values())
-    corpora = corpora_for(card.lab.data, card._document.folder, vocabularies, longest, reading_of(card))
+    corpora = corpora_for(card, vocabularies, longest)
     for checkpoint, corpus in zip(checkpoints.values(), corpora, strict=True):
-        _check_tokens(checkpoint, corpus)
+        for each in (corpus, *corpus.tasks.values()):
+            _check_tokens(checkpoint, each)
     check_against_data(card, design, corpora[0], problems)
     problems.raise_any()
     _check_questions(card, design, corpora, problems)
@@ -131,10 +134,21 @@ def subjects_of(card: Card, design: Design, checkpoints: Checkpoints) -> list[Su
     ]
 
 
+def corpus_in_bytes(card: Card, design: Design, problems: Problems) -> Corpus | None:
+    """While the models' tokenizers cannot be had, the data is checked under one that reads any text."""
+    named = [measure.data for measure in tasks_of(card).values() if measure.data]
+    named += [card.lab.data] if "data" in card.lab.model_fields_set else []
+    if not named or any(data.file_kind not in (*_KINDS, "choices") for data in named):
+        return None
+    corpus = corpora_for(card, [train_subwords([], BYTES_ALONE)], LONGEST * BYTES_PER_TOKEN)[0]
+    check_against_data(card, design, corpus, problems)
+    return corpus
+
+
 def _check_probes(design: Design, checkpoint: Checkpoint) -> None:
     for name, probe in design.probes.items():
-        inside_a_text = probe.rescorable or isinstance(probe, InnerGap)
-        if predicts_tokens(probe) and (reason := checkpoint.why_no_predictions(inside_a_text)):
+        inside_a_text = probe.rescorable or isinstance(probe, InnerGap | MultipleChoice)
+        if probe.predicts_tokens and (reason := checkpoint.why_no_predictions(inside_a_text)):
             raise checkpoint.refusal(
                 f"'{name}' asks this model to predict tokens, but {reason}. "
                 "Use a probe of features, such as frozen_probe or retrieval, or another model."
@@ -142,7 +156,8 @@ def _check_probes(design: Design, checkpoint: Checkpoint) -> None:
 
 
 def _check_tokens(checkpoint: Checkpoint, corpus: Corpus) -> None:
-    highest = max(int(rows.tokens.max()) for rows in (corpus.train, corpus.asked, *corpus.own_tests.values()))
+    everything = (corpus.train, corpus.asked, corpus.options, *corpus.own_tests.values())
+    highest = max(int(rows.tokens.max()) for rows in everything if rows)
     embeddings = checkpoint.architecture.embeddings
     if embeddings is not None and highest >= embeddings:
         raise checkpoint.refusal(
@@ -159,6 +174,6 @@ def _check_questions(card: Card, design: Design, corpora: Sequence[Corpus], prob
             problems.add(message, *card.measure_keys[name])
             continue
         cut_alike = all(np.array_equal(questions.content.sum(1), first.content.sum(1)) for questions in others)
-        if isinstance(probe, Calibration) and name in card.decisive_measures and not cut_alike:
+        if isinstance(probe, Calibration) and name in card.decisive_parts and not cut_alike:
             message = "this probe scores single tokens, and the tokenizers cut the text differently."
             problems.add(f"{message} Decide by likelihood, or only report this one.", *card.measure_keys[name])

@@ -5,12 +5,12 @@ from typing import Self
 
 from audit.card.review import review
 from audit.card.schema import Card
-from audit.data.load import data_kind
-from audit.evaluation.design import Design, check_against_data, design, with_plain_names, with_settings
-from audit.evidence.card_data import read_card_data
+from audit.evaluation.design import Design, design, with_plain_names, with_settings
+from audit.evidence.card_data import checked_files, is_slow_beside_faults
 from audit.evidence.checkpoints import plan
 from audit.evidence.checkpoints.gather import checkpoint_evidence
 from audit.evidence.schema import Evidence
+from audit.evidence.scores import check_averages, data_notes
 from audit.evidence.source import Briefing, Opening, Source
 from audit.support.errors import InputError, Problem
 from audit.support.resources import Resources
@@ -33,18 +33,19 @@ class CheckpointSource(Source):
     def open(cls, card: Card, opening: Opening) -> Self | None:
         card, problems = with_plain_names(card), opening.problems
         problems += review(card)
-        found = design(card, data_kind(card.lab.data), problems, plan.DEFAULTS)
+        found = design(card, card.lab.data.file_kind, problems, plan.DEFAULTS)
+        check_averages(card, found, problems)
         plan.check_card(card, found, problems)
         checkpoints, unreachable = plan.open_checkpoints(card, found, problems)
-        if (data := read_card_data(card, opening)) is None:
-            return None
-        check_against_data(card, found, data.corpus, problems)
-        if problems:
+        files = checked_files(card)
+        if is_slow_beside_faults(files, opening):
             return None
         is_ready = not unreachable and all(checkpoint.has_tokenizer_file for checkpoint in checkpoints.values())
-        subjects = plan.subjects_of(card, found, checkpoints) if is_ready else None
-        description = f"checkpoints, probed on {(subjects[0] if subjects else data).corpus.description}"
-        files = data.files | plan.weight_files(card)
+        subjects = plan.subjects_of(card, found, checkpoints) if is_ready and not problems else None
+        corpus = subjects[0].corpus if subjects else plan.corpus_in_bytes(card, found, problems)
+        if problems or corpus is None:
+            return None
+        description, files = f"checkpoints, probed on {corpus.description}", files | plan.weight_files(card)
         return cls(with_settings(card, found), files, description, found, checkpoints, unreachable, subjects)
 
     def gather(self, resources: Resources) -> Evidence:
@@ -61,6 +62,6 @@ class CheckpointSource(Source):
         for (arm, _), checkpoint in self.checkpoints.items():
             head = "" if checkpoint.architecture.has_head else " without a language-model head"
             briefing.lines.append(f"{arm}: {checkpoint.location.name}, a {checkpoint.family} model{head}.")
-        briefing.lines += self.subjects[0].corpus.notes if self.subjects else []
+        briefing.lines += data_notes(self.design, self.subjects[0].corpus) if self.subjects else []
         briefing.warnings += [f"The card cannot run yet: {problem.message}" for problem in self.unreachable]
         return briefing

@@ -98,6 +98,10 @@ def read_data(card: Card, design: Design, start: Start, opening: Opening) -> Car
     if data.world:
         found = replace(found, corpora=retokenized(found.corpora, start.vocabulary))
     check_against_data(card, design, found.corpus, opening.problems)
+    for name, task in found.corpus.tasks.items():
+        if longest is not None and task.width > longest:
+            room = f"rows have up to {task.width} tokens, and {start.checkpoint.location.name} has room for {longest}."
+            opening.problems.add(f"{room} Lower this task's max_length.", "measures", name, "data")
     if longest is not None and found.corpus.width > longest:
         opening.problems.add(
             f"rows have up to {found.corpus.width} tokens, and {start.checkpoint.location.name} has room for {longest} "

@@ -11,6 +11,7 @@ from audit.evaluation.design import design, with_plain_names, with_settings
 from audit.evidence.continued import plan
 from audit.evidence.lab.source import LabSource, with_world_settings
 from audit.evidence.schema import Evidence
+from audit.evidence.scores import check_averages
 from audit.evidence.source import Briefing, Opening
 from audit.models.huggingface.checkpoint import FINE_TUNING_RATE
 from audit.models.huggingface.continued_model import ContinuedConfig
@@ -37,6 +38,7 @@ class ContinuedSource(LabSource):
         card, problems = with_plain_names(card), opening.problems
         problems += review(card)
         found = design(card, data_kind(card.lab.data), problems, PROBE_DEFAULTS)
+        check_averages(card, found, problems)
         earlier = len(problems)
         plan.check_card(card, problems)
         if len(problems) > earlier:

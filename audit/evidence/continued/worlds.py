@@ -20,7 +20,13 @@ def retokenized(corpora: Mapping[int, Corpus], vocabulary: Subwords) -> dict[int
 
 
 def _corpus(corpus: Corpus, vocabulary: Subwords) -> Corpus:
-    if corpus.test is None or corpus.extras or corpus.own_tests or not _is_plain_text(corpus.train + corpus.test):
+    if (
+        corpus.test is None
+        or corpus.extras
+        or corpus.own_tests
+        or corpus.tasks
+        or not _is_plain_text(corpus.train + corpus.test)
+    ):
         message = "this world marks single tokens, which a pretrained model's tokenizer would cut up."
         raise InputError(Problem(f"{message} Use tickets, summaries or your own files.", key=_KEY))
 

@@ -64,7 +64,7 @@ def _card_arm(top: RungResults, name: str) -> ArmInfo:
     info.learning_under_control = {
         key.control: _learning(top, key) for key in top.jobs if key.arm == name and key.control and not key.untrained
     }
-    info.diverged = [seed for seed, result in seeds.items() if _diverged(result, card.decisive_measures)]
+    info.diverged = [seed for seed, result in seeds.items() if _diverged(result, card.decisive_parts)]
     info.layouts = layouts(objective, training.recipe, top.rung.size.corpus)
     info.losses = _loss_rows(list(seeds.values()))
     info.curve = _curve_rows(top, name)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from audit.card.schema import CANDIDATE, Card
-from audit.evaluation.marked_example import marked_example, question_lines
+from audit.evaluation.marked_example import question_lines
 from audit.evaluation.preview import layouts
 from audit.evidence.lab.gather import unfamiliar_prompts, unmentioned
 from audit.evidence.lab.match import planned_match
-from audit.evidence.scores import empty_controls
+from audit.evidence.scores import TEMPLATED, data_notes, deciding_example, empty_controls
 from audit.evidence.source import Briefing
 from audit.objectives import incentives
 from audit.support.wording import counted, listing
@@ -22,8 +22,8 @@ def lab_briefing(card: Card, plan: LabPlan) -> Briefing:
 
 def _data(card: Card, plan: LabPlan) -> Iterator[str]:
     yield f"Data: {plan.corpus.description}."
-    yield from plan.corpus.notes
-    yield from question_lines(marked_example(plan.design.probes[card.deciding], plan.corpus.for_measure(card.deciding)))
+    yield from data_notes(plan.design, plan.corpus)
+    yield from question_lines(deciding_example(card, plan.design, plan.corpus))
 
 
 def _arms(card: Card, plan: LabPlan) -> Iterator[str | list[list[str]]]:
@@ -54,23 +54,28 @@ def _effort(card: Card, plan: LabPlan) -> Iterator[str]:
 
 
 def _warnings(card: Card, plan: LabPlan) -> Iterator[str]:
-    corpus, probe = plan.corpus.for_measure(card.deciding), plan.design.probes[card.deciding]
+    corpus, probes = plan.corpus, list(plan.design.deciding(card).values())
+    if any(corpus.for_measure(name).is_templated for name in card.decisive_parts):
+        yield f"{TEMPLATED} This card cannot pass."
     for row in [row for arm in card.candidates for row in planned_match(plan.top, arm)]:
         if row.required and not row.equal:
             difference = f"The arms differ in {row.what.lower()} ({row.candidate} against {row.rival})"
             yield f"{difference}; unless waived, the verdict will be INVALID."
-    if incentives.vector(per_update(plan.top.training(CANDIDATE), corpus, probe.needs))["conditional_coverage"] == 0:
+    if (
+        incentives.vector(per_update(plan.top.training(CANDIDATE), corpus, probes[0].needs))["conditional_coverage"]
+        == 0
+    ):
         yield "The candidate never scores the required conditional: no target of its loss is what the probe asks for."
-    if words := unmentioned(probe, corpus):
+    if words := unmentioned(card, plan):
         yield f"The training captions never mention {listing(words)}, so this card cannot pass."
     for name, prompt in unfamiliar_prompts(card, plan).items():
         yield f"The prompts of {name}, such as “{prompt}”, are worded unlike the captions. Set its template to match."
     for control in empty_controls(card, plan.design, plan.corpus):
         yield f"No lead could survive the control {control}, so passing it will show nothing."
     interface = card.decision.interface
-    if interface not in probe.interfaces:
-        yield f"The deciding probe tests {listing(probe.interfaces)}, not the stated interface, {interface}."
-    if interface == "generate" and not any(plan.design.probes[name].generated for name in card.decisive_measures):
+    if interface not in (tested := dict.fromkeys(each for probe in probes for each in probe.interfaces)):
+        yield f"The deciding probe tests {listing(tested)}, not the stated interface, {interface}."
+    if interface == "generate" and not any(plan.design.probes[name].generated for name in card.decisive_parts):
         yield "Neither the stop rule nor a guardrail judges generated output, so the generation gate will fail."
     if len(card.seeds) < 3:
         yield "Fewer than three seeds cannot pass."

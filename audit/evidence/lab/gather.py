@@ -2,14 +2,25 @@
 
 from audit.card.schema import CANDIDATE, RIVAL, Card
 from audit.data.corpus import Corpus
-from audit.evaluation.marked_example import marked_example
 from audit.evaluation.probes.base import Probe
 from audit.evaluation.probes.generation import spelled, words_of
 from audit.evidence.lab.arms import arm_infos, reports_of, summed
 from audit.evidence.lab.match import measured_match
-from audit.evidence.lab.rungs import rung_evidence, tuning_of
+from audit.evidence.lab.rungs import chooser, rung_evidence, tuning_of
 from audit.evidence.schema import Evidence, Leakage, Measurement
-from audit.evidence.scores import add_scores, empty_controls, mean_items, measure_info, merged_details
+from audit.evidence.scores import (
+    add_scores,
+    add_slices_and_readouts,
+    data_notes,
+    deciding_example,
+    empty_controls,
+    floors_of,
+    mean_items,
+    measure_info,
+    merged_details,
+    result_of,
+    unless_templated,
+)
 from audit.objectives import incentives
 from audit.support import cache
 from audit.support.resources import Resources
@@ -32,27 +43,31 @@ def lab_evidence(card: Card, plan: LabPlan, resources: Resources) -> Evidence:
         paired=True,
         arms=arm_infos(top),
         measures={
-            name: measure_info(probe, asked[name], _floors(probe, asked[name], resources))
+            name: measure_info(
+                probe, asked[name], _floors(probe, asked[name], list(top.results[JobKey(RIVAL)]), resources)
+            )
             for name, probe in probes.items()
         },
         leakage=_leakage(top, CANDIDATE),
         other_leakage={arm: _leakage(top, arm) for arm in others},
         match=measured_match(top, CANDIDATE),
         other_matches={arm: measured_match(top, arm) for arm in others},
-        tuning=tuning_of(top.searches),
+        tuning=tuning_of(top.searches, chooser(top.rung)),
         rungs=[rung_evidence(rung) for rung in rungs] if len(rungs) > 1 else [],
-        example=marked_example(probes[card.deciding], asked[card.deciding]),
-        unmentioned=unmentioned(probes[card.deciding], asked[card.deciding]),
+        example=deciding_example(card, plan.design, corpus),
+        unmentioned=unmentioned(card, plan),
         unfamiliar_prompts=unfamiliar_prompts(card, plan),
         controls={name: summary(type(control)) for name, control in plan.design.controls.items()},
         empty_controls=empty_controls(card, plan.design, corpus),
-        notes=list(corpus.notes),
+        notes=data_notes(plan.design, corpus),
         device=runner.device,
     )
     for key, seeds in top.results.items():
         if not key.untrained:
             scores = {seed: result.scores for seed, result in seeds.items()}
             add_scores(evidence, card.deciding, key.arm, key.control, scores)
+    by_arm = {arm: {seed: found.scores for seed, found in top.results[JobKey(arm)].items()} for arm in card.arms}
+    add_slices_and_readouts(evidence, card, plan.design, dict.fromkeys(card.arms, corpus), by_arm)
     for arm in card.arms:
         evidence.incentives[arm] = incentives.vector(summed(top, arm))
         if evidence.unmentioned:
@@ -64,7 +79,7 @@ def lab_evidence(card: Card, plan: LabPlan, resources: Resources) -> Evidence:
 def _add_untrained(evidence: Evidence, top: RungResults, arm: str) -> None:
     seeds = top.results[JobKey(arm, untrained=True)]
     for name in evidence.measures:
-        scores = {seed: next(s for s in result.scores if s.measure == name) for seed, result in seeds.items()}
+        scores = {seed: result_of(name, result.scores) for seed, result in seeds.items()}
         evidence.untrained += [
             Measurement(arm=arm, seed=seed, measure=name, value=s.value) for seed, s in scores.items()
         ]
@@ -73,24 +88,25 @@ def _add_untrained(evidence: Evidence, top: RungResults, arm: str) -> None:
             evidence.arms[arm].details[name]["untrained_curve"] = curve
 
 
-def unmentioned(probe: Probe, corpus: Corpus) -> list[str]:
-    needed = probe.needed_words(corpus)
+def unmentioned(card: Card, plan: LabPlan) -> list[str]:
+    corpus, probes = plan.corpus, plan.design.deciding(card)
+    needed = [word for name, probe in probes.items() for word in probe.needed_words(corpus.for_measure(name))]
     captions = spelled(corpus, corpus.train.tokens, corpus.train.content) if needed else []
     return [] if any(set(words_of(caption)).intersection(needed) for caption in captions) else needed
 
 
 def unfamiliar_prompts(card: Card, plan: LabPlan) -> dict[str, str]:
     probes = plan.design.probes
-    found = {name: probes[name].unfamiliar_prompt(plan.corpus.for_measure(name)) for name in card.decisive_measures}
+    found = {name: probes[name].unfamiliar_prompt(plan.corpus.for_measure(name)) for name in card.decisive_parts}
     return {name: prompt for name, prompt in found.items() if prompt}
 
 
-def _floors(probe: Probe, corpus: Corpus, resources: Resources) -> dict[str, float]:
+def _floors(probe: Probe, corpus: Corpus, seeds: list[int], resources: Resources) -> dict[str, float]:
     if not resources.cache:
-        return probe.floors(corpus)
-    key = cache_key("floors", probe, corpus.fingerprint)
+        return floors_of(probe, corpus, seeds)
+    key = cache_key("floors", probe, corpus.fingerprint, seeds)
     if (floors := cache.load(key)) is None:
-        cache.store(key, floors := probe.floors(corpus))
+        cache.store(key, floors := floors_of(probe, corpus, seeds))
     return floors
 
 
@@ -107,4 +123,4 @@ def _leakage(top: RungResults, candidate: str) -> Leakage:
         return Leakage(status="fail", reason=f"There is a leak: {listing(faults)}.")
     held_out = "" if top.rung.size.corpus.test is None else ", and no held-out item was trained on"
     reason = f"None of {tests:,} predictions moved when a token it must not see was changed{held_out}."
-    return Leakage(status="pass", reason=reason)
+    return unless_templated(Leakage(status="pass", reason=reason), top.rung.card, top.rung.size.corpus)

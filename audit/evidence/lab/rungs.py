@@ -4,20 +4,29 @@ from collections.abc import Mapping
 
 from audit.card.schema import RIVAL
 from audit.evidence.schema import Measurement, RungEvidence, Trial, Tuning
-from audit.evidence.scores import mean_items
+from audit.evidence.scores import mean_items, result_of
+from audit.support.wording import listing
 from audit.training.counting import per_update
 from audit.training.experiment import RungResults
-from audit.training.plan import JobKey
+from audit.training.plan import JobKey, Rung
 from audit.training.tuning import Outcome, Search
 
 
-def tuning_of(searches: Mapping[str, Search]) -> dict[str, Tuning]:
+def chooser(rung: Rung) -> str | None:
+    """What tuning went by, where that is not all of the deciding measure."""
+    if len(rung.tuned_on) == len(rung.card.parts_of(rung.card.deciding)):
+        return None
+    return listing(rung.tuned_on) or "held-out loss"
+
+
+def tuning_of(searches: Mapping[str, Search], measure: str | None = None) -> dict[str, Tuning]:
     return {
         arm: Tuning(
             chosen=search.chosen.learning_rate,
             settings=dict(search.chosen.settings),
             tried=[_trial(outcome) for outcome in sorted(search.outcomes, key=lambda outcome: outcome.rate)],
             at_edge=search.at_edge,
+            measure=measure,
         )
         for arm, search in searches.items()
     }
@@ -30,11 +39,12 @@ def _trial(outcome: Outcome) -> Trial:
 
 def rung_evidence(results: RungResults) -> RungEvidence:
     card, size = results.rung.card, results.rung.size
-    arms, measure = card.judged_arms, card.deciding
+    arms, measures = card.judged_arms, dict.fromkeys([card.deciding, *card.parts_of(card.deciding)])
 
     def rows(untrained: bool) -> list[Measurement]:
         return [
-            Measurement(arm=arm, seed=seed, measure=measure, value=result.deciding.value)
+            Measurement(arm=arm, seed=seed, measure=measure, value=result_of(measure, result.scores).value)
+            for measure in measures
             for arm in arms
             for seed, result in results.results[JobKey(arm, untrained=untrained)].items()
         ]
@@ -46,9 +56,12 @@ def rung_evidence(results: RungResults) -> RungEvidence:
         flops={arm: each.updates * per_update(each, size.corpus)["flops"] for arm, each in trainings.items()},
         measurements=rows(untrained=False),
         untrained=rows(untrained=True),
-        tuning=tuning_of(results.searches),
+        tuning=tuning_of(results.searches, chooser(results.rung)),
         items={
-            (arm, measure, None): mean_items(result.deciding for result in results.results[JobKey(arm)].values())
+            (arm, measure, None): mean_items(
+                result_of(measure, result.scores) for result in results.results[JobKey(arm)].values()
+            )
+            for measure in measures
             for arm in arms
         },
     )

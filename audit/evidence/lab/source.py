@@ -12,6 +12,7 @@ from audit.evidence.card_data import read_card_data
 from audit.evidence.lab.briefing import lab_briefing
 from audit.evidence.lab.gather import lab_evidence
 from audit.evidence.schema import Evidence
+from audit.evidence.scores import check_averages
 from audit.evidence.source import Briefing, Opening, Source
 from audit.support import fingerprint
 from audit.support.resources import Resources
@@ -33,6 +34,7 @@ class LabSource(Source):
         card, problems = with_size(with_plain_names(card)), opening.problems
         problems += review(card)
         found = design(card, data_kind(card.lab.data), problems, {})
+        check_averages(card, found, problems)
         if card.lab.data.sentences:
             problems.add("only checkpoints read facts as sentences. Remove this.", "lab", "data", "sentences")
         if (data := read_card_data(card, opening)) is None:

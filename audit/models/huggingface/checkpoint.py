@@ -105,7 +105,7 @@ class Checkpoint:
         own, opening = self.tokenizer, self.tokenizer.opening
         if self.family == "causal" and not opening and own.start_token is not None:
             opening = [own.start_token]
-        return Subwords(own.copy_of_backend(), (), opening, own.closing)
+        return Subwords(own.copy_of_backend(), (), opening, own.closing, opens_prompts=opening == own.opening)
 
     def model(self, device: str) -> Any:
         with blamed_on(self.key):

@@ -16,6 +16,7 @@ from audit.models.chunks import by_length, one_by_one
 from audit.models.fine_tuning import BATCH, fine_tune
 from audit.models.huggingface.checkpoint import Asked, Checkpoint
 from audit.models.interface import TRAINING_PASSES, mean_where
+from audit.models.shared_prefixes import shared_prompts
 from audit.support import fingerprint
 
 TOKENS_A_PASS = 768
@@ -51,7 +52,9 @@ class CheckpointReader:
         """[M, V] for the scored tokens. The output layer, which can cost as much as all others, sees only those."""
         if reason := self.checkpoint.why_no_predictions(inside_a_text=False):
             raise self.checkpoint.refusal(f"a probe asks this model to predict tokens, but {reason}.")
-        inputs, wanted = self._lay_out(tokens, gap, scored)
+        return self._output(*self._lay_out(tokens, gap, scored))
+
+    def _output(self, inputs: Inputs, wanted: Array) -> Tensor:
         where = torch.from_numpy(wanted).to(self.model.device)
         output_layer = self.model.get_output_embeddings()
         with output_layer.register_forward_pre_hook(lambda layer, given: (given[0][where][None],)):
@@ -118,10 +121,40 @@ class CheckpointReader:
 
     def score(self, tokens: Array, gap: Array, pixels: Array | None = None) -> Array:
         scores = np.zeros(tokens.shape, np.float32)
+        if (
+            self.asked is Asked.LEFT_TO_RIGHT
+            and (prompts := shared_prompts(tokens, gap, TOKENS_A_PASS))
+            and self._can_resume
+        ):
+            for rows, prompt_of in prompts:
+                self._score_after_prompts(tokens[rows], gap[rows], prompt_of, scores, rows)
+            return scores
         row_of, scored = one_by_one(gap) if self.asked is Asked.MASKS else (np.arange(len(gap)), gap)
         for rows, columns, log_p in self._passes(tokens[row_of], gap[row_of], scored):
             scores[row_of[rows], columns] = log_p[np.arange(len(rows)), tokens[row_of[rows], columns]]
         return scores
+
+    @cached_property
+    @torch.no_grad()
+    def _can_resume(self) -> bool:
+        """Whether the model keeps a prompt as plain keys and values, which several endings can go on from."""
+        from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
+
+        output = self.model.base_model(**self.inputs(np.zeros((1, 2), int)), use_cache=True)
+        layers = getattr(getattr(output, "cache", None), "layers", None)
+        return bool(layers) and all(type(layer) in (DynamicLayer, DynamicSlidingWindowLayer) for layer in layers or ())
+
+    @torch.no_grad()
+    def _score_after_prompts(self, tokens: Array, gap: Array, prompt_of: Array, scores: Array, rows: Array) -> None:
+        """Each prompt is read once. All have one length, so that no padding stands between a prompt and its ending."""
+        start, end = int(gap[0].argmax()), int(up_to_last(gap).sum(1).max())
+        prompts = tokens[np.unique(prompt_of, return_index=True)[1], : start - 1]
+        past = self.model.base_model(**self.inputs(prompts), use_cache=True).cache
+        past.reorder_cache(torch.from_numpy(prompt_of).to(self.model.device))
+        endings = self.inputs(tokens[:, start - 1 : end - 1])["input_ids"]  # Padding comes last, where nothing sees it.
+        log_p = self._output({"input_ids": endings, "cache": past}, gap[:, start:end]).cpu().numpy()
+        row, column = np.nonzero(gap)
+        scores[rows[row], column] = log_p[np.arange(len(row)), tokens[row, column]]
 
     def predict(self, tokens: Array, gap: Array, at: Array, pixels: Array | None = None) -> Array:
         """Every way in which the model can end a text counts as `end_token`."""
