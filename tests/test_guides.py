@@ -1,6 +1,6 @@
 """The cards and commands that the README and the three guides show.
 
-A guide is followed in an empty folder. Its `sh` blocks are run, and a block after "Save ... as `NAME`" is saved under that name.
+A guide is followed in an empty folder. Its `sh` blocks are run. A block after "Save ... as `NAME`" is saved.
 """
 
 import os

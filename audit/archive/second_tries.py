@@ -40,8 +40,14 @@ def second_tries(decision: Path, earlier: list[EarlierRun], results: Results) ->
 
 def _moves(before: Results, after: Results) -> list[Move]:
     old, new = stored_card(before.card), stored_card(after.card)
+    if old.looks != new.looks:  # Under the same rule, it is the results that decide how many seeds run.
+        old, new = _as_it_ran(old, before), _as_it_ran(new, after)
     moves = [*_lowered_bars(old, new), *_other_measures(old, new), *_eased_gates(old, new)]
     return moves if _is_new_experiment(before, after, old, new) else [*moves, *_lost_seeds(before, after, old, new)]
+
+
+def _as_it_ran(card: Card, results: Results) -> Card:
+    return card.with_seeds(card.seeds[: results.seeds.used]) if results.seeds and len(card.looks) > 1 else card
 
 
 @dataclass(frozen=True)

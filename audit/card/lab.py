@@ -101,6 +101,10 @@ class Lab(Section):
     weight_decay: Amount | None = Field(
         None, description="Decay of matrices, as in AdamW. Default 0, or 0.1 with `size`."
     )
+    bfloat16: bool | None = Field(
+        None,
+        description="Train in bfloat16 if the device has it. Default false, or true from a `size` of 5M.",
+    )
     model: ModelSize = Field(default_factory=ModelSize, description="The Transformer.")
     budget: Annotated[Literal["updates", "scored_tokens", "flops"], AS_KEYWORD] = Field(
         "updates", description="What is held equal. The rival gets `updates`; other arms get what matches it."

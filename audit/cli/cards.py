@@ -27,8 +27,7 @@ def new(
     from audit.support.package_files import starters
     from audit.workflows.catalog import SCHEMA_FILE, json_schema
 
-    if path.exists():
-        raise InputError(Problem("this exists already, and is not overwritten. Choose another path.", path))
+    _refuse_to_overwrite(path)
     name = re.sub(r"[\W_]+", "-", path.stem).strip("-")[:40].rstrip("-") or "decision"
     first = ""
     if runs and (interactive or starter != _FIRST_STARTER):
@@ -49,10 +48,18 @@ def new(
         from audit.cli.quoting import scalar
 
         text = re.sub(r"(?m)^id: \S+", f"id: {scalar(name)}", source.read_text("utf-8"))
+        for script in source.parent.glob("*.py"):
+            _refuse_to_overwrite(path.with_name(script.name))
+            write_file(path.with_name(script.name), script.read_text("utf-8"))
     write_file(path, text)
     if not (path.parent / SCHEMA_FILE).exists():
         write_file(path.parent / SCHEMA_FILE, json.dumps(json_schema(), indent=1) + "\n")
     say(f"Wrote {path}. Next: {first}audit check {path}, then audit run {path}")
+
+
+def _refuse_to_overwrite(path: Path) -> None:
+    if path.exists():
+        raise InputError(Problem("this exists already, and is not overwritten. Choose another path.", path))
 
 
 def check(cards: Annotated[list[Path], Argument(metavar="CARD...", help="The audit cards.")]) -> None:

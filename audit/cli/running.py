@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _PRINTED_KEYS = {
     "verdict", "recommended", "strength", "condition", "next_step", "challenges", "gates", "caveats", "comparison",
-    "tuning", "ladder", "ranking", "speedup", "slices",
+    "tuning", "ladder", "ranking", "speedup", "slices", "seeds",
 }  # fmt: skip
 
 

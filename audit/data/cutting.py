@@ -13,16 +13,16 @@ def pieces(blocks: Iterable[str], size: int) -> Iterator[str]:
     for block in blocks:
         text, start = text[start:] + block, 0
         while len(text) - start > 2 * size:  # Where a piece ends depends on the length of the line after it.
-            end = _end_of_piece(text, start, size)
+            end = end_of_piece(text, start, size)
             yield text[start:end]
             start = end
     while start < len(text):
-        end = _end_of_piece(text, start, size)
+        end = end_of_piece(text, start, size)
         yield text[start:end]
         start = end
 
 
-def _end_of_piece(text: str, start: int, size: int) -> int:
+def end_of_piece(text: str, start: int, size: int) -> int:
     end = start + size
     if end >= len(text):
         return len(text)

@@ -6,7 +6,7 @@ documents give as varied a sample as many small ones.
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -86,9 +86,12 @@ def sample_documents(
 
     def passages(side: Sample[_Section]) -> list[Passage]:
         return [
-            Passage.halved(text, document=section.document, fields=section.fields)
+            replace(
+                Passage.halved(text, document=section.document, fields=section.fields),
+                continues=place > 0 and data.whitespace == "keep",
+            )
             for section in side.items
-            for text in cut(section.text, passage_bytes)
+            for place, text in enumerate(cut(section.text, passage_bytes))
         ]
 
     return SampledDocuments(passages(train), passages(test), train.amount + test.amount, is_one_document, notes)

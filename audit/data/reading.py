@@ -69,7 +69,8 @@ class DataFileSets:
             return None
         length = self.data.max_length
         row_bytes = BYTES_PER_TOKEN * length if self.kind == "text" else TYPICAL_ROW_BYTES
-        wanted = max(self.reading.training_rows, ALWAYS_USED_BYTES // row_bytes)
+        passages = self.reading.training_rows * (2 if self.kind == "text" else 1)  # A packed row holds up to two.
+        wanted = max(passages, ALWAYS_USED_BYTES // row_bytes)
         return min(wanted, limits.SAMPLED_TOKENS // length)
 
     @property

@@ -3,7 +3,7 @@
 import json
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -40,6 +40,8 @@ class Passage:
     """For a question with choices: what the other choices have in place of the completion."""
     fields: tuple[tuple[str, str], ...] = ()
     """The columns that measures are sliced by, with their values."""
+    continues: bool = field(default=False, compare=False)
+    """Whether it was cut from running text, right after the passage before it."""
 
     @property
     def variants(self) -> list[str]:

@@ -11,8 +11,9 @@ from audit.data.choices import encode_choices
 from audit.data.corpus import Budget, Corpus, Examples
 from audit.data.encoding import document_numbers, encode_passages
 from audit.data.labels import classes_note
+from audit.data.packing import full_rows
 from audit.data.subwords import Passage, Subwords, read_subwords, train_subwords
-from audit.data.texts import FEWEST, NOUNS, Texts
+from audit.data.texts import FEWEST, NOUNS, Texts, in_order
 from audit.data.unknown_text import readable_by_all
 from audit.support.errors import InputError, Problem
 
@@ -21,6 +22,8 @@ BUDGET = Budget(updates=1000, batch_size=64, learning_rate=5e-3, width=64)
 
 def text_corpus(texts: Texts, data: Data, folder: Path, vocabulary: Subwords | None, deciding: Sequence[str]) -> Corpus:
     vocabulary = vocabulary or vocabulary_for(data, folder, texts.train, texts.keeps_whitespace)
+    if len(packed := in_order(full_rows(texts.stretches, vocabulary, data.max_length))) >= FEWEST:
+        texts = replace(texts, train=packed)
     corpus = tokenized(readable_by_all(texts, [vocabulary]), vocabulary, data.max_length)
     return _without_tokenized_copies(corpus, texts.path, deciding) if texts.train else corpus
 

@@ -12,6 +12,7 @@ from audit.data.containment import containment
 from audit.data.documents import sample_documents
 from audit.data.file_set import TABLES, FileSet
 from audit.data.labels import class_names
+from audit.data.packing import unbroken_stretches
 from audit.data.passages import read_items, read_prompts
 from audit.data.reading import DataFileSets, DataUse, find_data, holds_pairs
 from audit.data.sampling import Amount
@@ -52,6 +53,8 @@ class Texts:
     """Whether near copies of the test items had to stay in training."""
     as_read: Sequence[Passage] = ()
     """All passages before the split, in the order of their documents' text."""
+    stretches: Sequence[Passage] = ()
+    """For running text: the training passages, with neighbours joined."""
 
     def with_tests(self, change: Callable[[list[Passage]], list[Passage]]) -> "Texts":
         """With the same change made to every set of test items."""
@@ -114,6 +117,7 @@ def split_texts(files: DataFileSets) -> Texts:
         keeps_whitespace,
         is_templated,
         found.texts,
+        split.stretches if keeps_whitespace else (),
     )
 
 
@@ -173,6 +177,7 @@ class _Split:
     is_mostly_near_copies: bool
     """Whether too little is left once near copies count as one."""
     notes: list[str]
+    stretches: list[Passage]
 
 
 def _split(found: _Found, files: DataFileSets, separates: bool) -> _Split:
@@ -210,7 +215,8 @@ def _split(found: _Found, files: DataFileSets, separates: bool) -> _Split:
     is_mostly_near_copies = bool(merged or is_near.any()) and left < FEWEST
     rest = iter(own)
     deciding = {measure: list(islice(rest, len(found.own_tests[measure]))) for measure in files.reading.deciding}
-    return _Split(list(compress(grouped.texts, trains)), test, deciding, documents, is_mostly_near_copies, notes)
+    train, stretches = list(compress(grouped.texts, trains)), unbroken_stretches(grouped.texts, trains)
+    return _Split(train, test, deciding, documents, is_mostly_near_copies, notes, stretches)
 
 
 def _running_text(files: DataFileSets) -> _Found:

@@ -25,7 +25,9 @@ def slices_of(
         for value in np.unique(values).tolist():
             where = values == value
             own = found.setdefault(value, Slice(value=value, count=int(where.sum()), measurements=[]))
-            items = {seed: probe.items_within(questions, result.on_each_question, where) for seed, result in seeds.items()}
+            items = {
+                seed: probe.items_within(questions, result.on_each_question, where) for seed, result in seeds.items()
+            }
             for seed, result in seeds.items():
                 mean = items[seed].mean() if np.isfinite(result.value) else None
                 own.measurements.append(Measurement(arm=arm, seed=seed, measure=result.measure, value=mean))

@@ -1,7 +1,7 @@
 """What a source of evidence is. A new one is a subclass, and a line in `workflows/opening.py`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -12,6 +12,8 @@ from audit.evidence.schema import Evidence
 from audit.support import fingerprint
 from audit.support.errors import Problems
 from audit.support.resources import Resources
+
+Rounds = Generator[Evidence, None, None]
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,8 @@ class Source(ABC):
         """None where the problems found leave nothing to open."""
 
     @abstractmethod
-    def gather(self, resources: Resources) -> Evidence: ...
-
-    def rounds(self) -> Iterator[Self]:
-        """The source on ever more of its seeds. One that trains nothing has one round."""
-        yield self
+    def gather(self, resources: Resources) -> Rounds:
+        """The evidence on ever more of the card's seeds. A source that trains nothing has one round."""
 
     def fingerprints(self) -> dict[str, str]:
         """A folder or a glob has one for all of its files."""

@@ -7,7 +7,8 @@ _ROOT = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 TEMPLATES = _ROOT / "templates"
 CARDS = _ROOT / "cards"
+OWN_TRAINER = _ROOT / "examples" / "own_trainer"
 
 
 def starters() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(CARDS.glob("*.yaml"))}
+    return {path.stem: path for path in sorted(CARDS.glob("*.yaml"))} | {"own-trainer": OWN_TRAINER / "card.yaml"}

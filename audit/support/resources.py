@@ -1,8 +1,7 @@
 """How a run may use the machine."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from audit.support import activity
 
@@ -19,5 +18,3 @@ class Resources:
     """Whether a card's `trainer.command` may be started."""
     slurm: bool = False
     progress: Callable[[int, int], None] = activity.advance
-    finished: dict[str, Any] = field(default_factory=dict, compare=False)
-    """What earlier rounds of this run have made, by its key in the cache. It is kept even where the cache is off."""

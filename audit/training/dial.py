@@ -11,6 +11,7 @@ HEAD_WIDTH = 32
 WIDTH_PER_LAYER = 32
 TOKENS_PER_PARAMETER = 20  # Hoffmann et al. (2022)
 TOKENS_AT_ONCE = 8_192  # A larger batch is taken in parts.
+BFLOAT16_FROM = 5_000_000  # parameters. A smaller model spends too little of its time in matrix products to gain.
 
 
 def with_size(card: Card) -> Card:
@@ -30,6 +31,7 @@ def with_size(card: Card) -> Card:
         "accumulate": min(math.ceil(rows * data.max_length / TOKENS_AT_ONCE), rows // 2),
         "weight_decay": 0.1,
         "clip": 1.0,
+        "bfloat16": lab.size >= BFLOAT16_FROM,
     }
     missing: dict[str, object] = {name: value for name, value in filled.items() if getattr(lab, name) is None}
     missing["model"] = lab.model.model_copy(update=model | lab.model.model_dump(exclude_none=True))

@@ -37,6 +37,8 @@ class Training:
     """In how many parts a batch is taken."""
     clip: float | None = None
     weight_decay: float = 0.0
+    bfloat16: bool = False
+    """Whether it is used where the device has it."""
 
     @property
     def rows_at_once(self) -> int:

@@ -31,6 +31,19 @@ def optimiser_for(model: Model) -> Optimiser:
     return OPTIMISERS[model.config.optimiser](model.weights, model.block_matrices)
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware computes in it. Where torch only emulates it, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    offered = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+    return any(offered.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
+
+
+def precision(training: Training, device: torch.device) -> torch.dtype:
+    """The type of the products in a loss. Weights, gradients, the optimiser and all probes stay in float32."""
+    return torch.bfloat16 if training.bfloat16 and has_bfloat16(device) else torch.float32
+
+
 def train(
     model: Model,
     training: Training,
@@ -45,13 +58,14 @@ def train(
     """
     optimiser = optimiser or optimiser_for(model)
     reading_every = max(training.updates // GRADIENT_READINGS, 1)
-    previous = None
+    previous, is_reduced = None, precision(training, model.device) is torch.bfloat16
     for update, terms in enumerate(zip(*loaders, strict=True), done):
         if terms[0] is not previous:
             previous, steps = terms[0], [step_of(each, model.device, pixels) for each in zip(*terms, strict=True)]
         losses, by_name = [], dict[str, Gradients]()
         for term, step in zip(terms[0], steps, strict=True):  # One graph at a time, to bound the memory.
-            loss = _weighted_loss(model, term, step)
+            with torch.autocast(model.device.type, torch.bfloat16, enabled=is_reduced):
+                loss = _weighted_loss(model, term, step)
             by_name[term.name] = _added(by_name.get(term.name, {}), gradients_of(loss.sum(), model.weights))
             losses.append(loss.detach())
         gradients = _added(*by_name.values())

@@ -105,6 +105,7 @@ class Rung:
             accumulate=min(self.card.lab.accumulate or 1, budget.batch_size // 2),
             clip=self.card.lab.clip,
             weight_decay=self.card.lab.weight_decay or 0.0,
+            bfloat16=bool(self.card.lab.bfloat16),
         )
 
     def _examination(self, name: str) -> Examination:

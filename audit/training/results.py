@@ -29,6 +29,7 @@ class TrainingLog:
     final_loss: float = float("nan")
     gradients: list[GradientReading] = field(default_factory=list)
     seconds: float = 0.0
+    precision: str = "float32"
 
 
 @dataclass(frozen=True)

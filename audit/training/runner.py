@@ -28,6 +28,7 @@ class Runner:
     def __init__(self, pool: Pool, resources: Resources) -> None:
         self.pool, self.resources = pool, resources
         self._done = 0
+        self._finished: dict[str, SeedResult] = {}  # by their keys, so that no later round trains them again
 
     @property
     def device(self) -> str:
@@ -36,7 +37,7 @@ class Runner:
     def run(self, orders: Mapping[Name, Order], later_updates: int = 0) -> dict[Name, Seeds]:
         """Equal jobs are trained once. `later_updates` are expected in later rounds, and count in the progress."""
         keys = {name: self._result_keys(*order) for name, order in orders.items()}
-        results: dict[str, SeedResult] = self.resources.finished
+        results = self._finished
         units: list[Unit] = []
         for name in {tuple(keys[name].values()): name for name in orders}.values():
             job, corpora = orders[name]

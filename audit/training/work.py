@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -14,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from audit.data.arrays import Array
 from audit.models.interface import Model
 from audit.training.job import Unit
-from audit.training.loop import optimiser_for, train
+from audit.training.loop import optimiser_for, precision, train
 from audit.training.observer import Observer
 from audit.training.results import GradientReading, SeedResult, Trained, TrainingLog
 from audit.training.saving import Saver
@@ -98,8 +99,9 @@ def _train(model: Model, observers: Sequence[Observer], advance: Callable[[int],
         clock = time.perf_counter()
     saver.discard()
     seconds, losses = record["seconds"] / len(observers), np.array(record["losses"], np.float32).T
+    log = partial(TrainingLog, seconds=seconds, precision=str(precision(job.training, model.device)).split(".")[1])
     return [
-        Trained(TrainingLog(_averaged(own), float(own[-1]), [GradientReading(*r) for r in readings], seconds), kept)
+        Trained(log(_averaged(own), float(own[-1]), [GradientReading(*each) for each in readings]), kept)
         for own, readings, kept in zip(losses, record["readings"], record["weights"], strict=True)
     ]
 

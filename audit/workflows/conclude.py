@@ -4,7 +4,7 @@ import platform
 import re
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path, PurePath
@@ -40,12 +40,14 @@ def conclude(source: Source, resources: Resources) -> Results:
 
 def _gathered(source: Source, resources: Resources) -> Evidence:
     """The evidence of the first round that settles the verdict, or of the last."""
-    rounds = list(source.rounds())
-    for each in rounds:
-        evidence = each.gather(resources)
-        evidence.looks = source.card.looks if len(rounds) > 1 else []
-        if each is rounds[-1] or not needs_more_seeds(source.card, with_averages(source.card, evidence)):
-            break
+    looks = source.card.looks
+    with closing(source.gather(resources)) as rounds:
+        for evidence in rounds:
+            if not (len(looks) > 1 and (evidence.in_lab or evidence.kind == "trainer")):
+                break
+            evidence.looks = looks
+            if not needs_more_seeds(source.card, with_averages(source.card, evidence)):
+                break
     return evidence
 
 

@@ -46,7 +46,7 @@ def run_pilot(source: Source, size: int, resources: Resources) -> Pilot:
         piloted, scale = reopen(card.model_copy(update={"trainer": trainer})), 1
     else:
         raise InputError(Problem("a pilot needs training, and this card trains nothing.", card._document.path, 1))
-    evidence = piloted.gather(resources)
+    [evidence] = piloted.gather(resources)
     results = judged(piloted.card, evidence)
     seconds = scale * sum(arm.seconds or 0 for arm in evidence.arms.values()) / size
     faults = [gate.reason for gate in results.gates if gate.family in VALIDITY and gate.status == "fail"]

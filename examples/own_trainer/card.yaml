@@ -1,4 +1,4 @@
-id: answer-only-loss
+id: own-trainer
 title: Score only the answer, or every token
 
 decision:
@@ -26,7 +26,6 @@ measures:
 trainer:
   command: [python, train.py, "--loss={objective}", "--lr={learning_rate}", "--seed={seed}", "--out={out}"]
   sources: [train.py]
-  seeds: 5
   tune: {learning_rate: [0.01, 0.03, 0.1]}
   timeout: 10m
   # To see whether the result holds across sizes, add "--width={width}" to the command, and:

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import pytest
 import torch
 from helpers import SMALL, executed, refusal, text_card, write_card
-from objectives.cases import made
+from objectives.cases import CASES, made
 
 import audit
 from audit.support import cache
-from audit.training import saving, workers
+from audit.training import loop, saving, workers
 from audit.training.job import Training
 from audit.training.loop import optimiser_for, train
 from audit.workflows.opening import open_card
@@ -24,6 +24,7 @@ def test_the_size_sets_the_model_and_the_budget_and_a_ladder_follows(tmp_path, w
     assert top.model.parameters == pytest.approx(parameters, rel=0.15)
     assert top.updates * top.batch_size * 512 == pytest.approx(20 * parameters, rel=0.01)
     assert top.rows_at_once * 512 <= 8192 and (top.clip, top.weight_decay) == (1, 0.1)
+    assert top.bfloat16 == (parameters >= 1e7)
     costs = [rung.size.cost for rung in plan.rungs]
     assert costs == pytest.approx([costs[-1] / 16, costs[-1] / 4, costs[-1]], rel=0.35)
 
@@ -65,6 +66,30 @@ def test_matrices_decay_and_gains_do_not():
     _, before, after = first_update("causal", weight_decay=10)
     torch.testing.assert_close(after["main.0.up.weight"], 0.9 * before["main.0.up.weight"])
     assert torch.equal(after["main.gain"], before["main.gain"])
+
+
+@pytest.mark.parametrize("length", [6, 20])
+@pytest.mark.parametrize("case", [case for case, (name, settings, _) in CASES.items() if not settings])
+def test_bfloat16_gives_nearly_the_gradient_of_float32_and_only_where_the_device_has_it(case, length, monkeypatch):
+    def gradient(has_it):
+        monkeypatch.setattr(loop, "has_bfloat16", lambda device: has_it)
+        objective, corpus, config = made(case, [length] * 4)
+        training = Training(objective, replace(config, design="modern"), 1, 4, 0.01, bfloat16=True)
+        model, given = training.build([0]), {}
+        next(
+            train(
+                model,
+                training,
+                [training.batches(corpus, 0)],
+                corpus.pixels,
+                SimpleNamespace(step=lambda g, _: given.update(g)),
+            )
+        )
+        assert {each.dtype for each in given.values()} == {torch.float32}
+        return torch.cat([each.flatten() for each in given.values()])
+
+    reduced, exact = gradient(True), gradient(False)
+    assert 0 < (reduced - exact).norm() < 0.2 * exact.norm()
 
 
 def test_a_training_that_is_interrupted_resumes_to_the_same_result(tmp_path, monkeypatch):

@@ -42,7 +42,7 @@ def test_documents_keep_the_mean_and_those_of_one_size_give_their_own_means():
 def test_a_run_on_documents_counts_documents_and_not_passages(tmp_path):
     data = write_documents(tmp_path, count=20, lines=30)
     card = text_card(tmp_path, "likelihood", lab__data=data, lab__updates=5, incentive_vector={"objective": "prefix"})
-    evidence = open_card(card).gather(Resources(jobs=1))
+    [evidence] = open_card(card).gather(Resources(jobs=1))
     assert evidence.measures["likelihood"].items > 50
     assert {len(values) for values in evidence.items.values()} == {4}
     assert "from 4 other documents. The intervals count documents, not passages." in " ".join(evidence.notes)

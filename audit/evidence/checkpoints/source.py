@@ -9,9 +9,8 @@ from audit.evaluation.design import Design, design, with_plain_names, with_setti
 from audit.evidence.card_data import checked_files, is_slow_beside_faults
 from audit.evidence.checkpoints import plan
 from audit.evidence.checkpoints.gather import checkpoint_evidence
-from audit.evidence.schema import Evidence
 from audit.evidence.scores import check_averages, data_notes
-from audit.evidence.source import Briefing, Opening, Source
+from audit.evidence.source import Briefing, Opening, Rounds, Source
 from audit.support.errors import InputError, Problem
 from audit.support.resources import Resources
 
@@ -48,12 +47,12 @@ class CheckpointSource(Source):
         description, files = f"checkpoints, probed on {corpus.description}", files | plan.weight_files(card)
         return cls(with_settings(card, found), files, description, found, checkpoints, unreachable, subjects)
 
-    def gather(self, resources: Resources) -> Evidence:
+    def gather(self, resources: Resources) -> Rounds:
         try:
             if self.unreachable:
                 raise InputError(*self.unreachable)
             subjects = self.subjects or plan.subjects_of(self.card, self.design, self.checkpoints)
-            return checkpoint_evidence(self.card, self.design, subjects, resources)
+            yield checkpoint_evidence(self.card, self.design, subjects, resources)
         except InputError as error:
             raise InputError(*map(self.card._document.locate, error.problems)) from error
 

@@ -10,9 +10,8 @@ from audit.data.load import data_kind
 from audit.evaluation.design import design, with_plain_names, with_settings
 from audit.evidence.continued import plan
 from audit.evidence.lab.source import LabSource, with_world_settings
-from audit.evidence.schema import Evidence
 from audit.evidence.scores import check_averages
-from audit.evidence.source import Briefing, Opening
+from audit.evidence.source import Briefing, Opening, Rounds
 from audit.models.huggingface.checkpoint import FINE_TUNING_RATE
 from audit.models.huggingface.continued_model import ContinuedConfig
 from audit.objectives.base import Objective
@@ -23,6 +22,7 @@ from audit.training.machine import PROCESS_BYTES, seed_bytes
 from audit.training.plan import plan_lab
 
 PROBE_DEFAULTS = {"learning_rate": FINE_TUNING_RATE}
+UNCHECKED_START = "Whether the starting model saw the test items in its pretraining cannot be checked."
 LIBRARY_BYTES = 400_000_000  # transformers, and the features that a probe holds
 LOADING_BYTES = 8  # for each parameter: the weights as they were loaded, and a second gradient of a token table
 
@@ -61,15 +61,15 @@ class ContinuedSource(LabSource):
         """The model that decides."""
         return plan.config_of(self.plan.top.size)
 
-    def gather(self, resources: Resources) -> Evidence:
+    def gather(self, resources: Resources) -> Rounds:
         try:
-            evidence = super().gather(resources)
+            for evidence in super().gather(resources):
+                evidence.start = self.start.location.name
+                evidence.notes += self._notes()
+                evidence.caveats.append(UNCHECKED_START)
+                yield evidence
         except InputError as error:
             raise InputError(*map(self.card._document.locate, error.problems)) from error
-        evidence.start = self.start.location.name
-        evidence.notes += self._notes()
-        evidence.caveats.append("Whether the starting model saw the test items in its pretraining cannot be checked.")
-        return evidence
 
     def fingerprints(self) -> dict[str, str]:
         """A hub model is known by its commit, so a registration notices when its branch has moved."""

@@ -15,7 +15,7 @@ from audit.evidence.imported.evidence import evidence_of_runs
 from audit.evidence.imported.tags import decisive_quantities
 from audit.evidence.imported.values import missing_directions
 from audit.evidence.schema import Evidence
-from audit.evidence.source import Briefing, Opening, Source
+from audit.evidence.source import Briefing, Opening, Rounds, Source
 from audit.support import fingerprint
 from audit.support.resources import Resources
 from audit.support.wording import counted, listing
@@ -59,13 +59,14 @@ class ImportedSource(Source):
             for place, path in self.files.items()
         }
 
-    def gather(self, resources: Resources) -> Evidence:
+    def gather(self, resources: Resources) -> Rounds:
         assert self.card.results is not None
         if self.evidence:
-            return self.evidence
-        entries, absent = find_entries(self.card, self.card.results)
-        absent.raise_any()
-        return _read(self.card, self.card.results, entries)[0]
+            yield self.evidence
+        else:
+            entries, absent = find_entries(self.card, self.card.results)
+            absent.raise_any()
+            yield _read(self.card, self.card.results, entries)[0]
 
     def briefing(self) -> Briefing:
         briefing = super().briefing()

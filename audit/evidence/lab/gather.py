@@ -28,12 +28,11 @@ from audit.support.wording import counted, listing, summary
 from audit.training.cache_keys import cache_key
 from audit.training.experiment import RungResults, run_experiment
 from audit.training.plan import JobKey, LabPlan
-from audit.training.runner import open_runner
+from audit.training.runner import Runner
 
 
-def lab_evidence(card: Card, plan: LabPlan, resources: Resources) -> Evidence:
-    with open_runner(resources) as runner:
-        rungs = run_experiment(plan, runner)
+def lab_evidence(card: Card, plan: LabPlan, runner: Runner) -> Evidence:
+    rungs, resources = run_experiment(plan, runner), runner.resources
     top, corpus, probes = rungs[-1], plan.corpus, plan.design.probes
     asked = {name: corpus.for_measure(name) for name in probes}
     others = card.candidates[1:]

@@ -9,9 +9,10 @@ from audit.evidence.schema import MatchRow
 from audit.models.optimisers import OPTIMISERS
 from audit.models.weights import parameter_count
 from audit.support import fingerprint
+from audit.support.wording import listing
 from audit.training.experiment import RungResults
 from audit.training.job import Training
-from audit.training.plan import Rung
+from audit.training.plan import JobKey, Rung
 from audit.training.results import ReportDetails
 from audit.training.tuning import Attempt
 
@@ -66,12 +67,14 @@ def measured_match(top: RungResults, candidate: str) -> list[MatchRow]:
         return MatchRow.of(what, format(ours, form), format(theirs, form), required=required, equal=equal)
 
     trials = [len(top.trials.get(arm, [])) for arm in pair]
+    precisions = [listing(sorted({seed.log.precision for seed in top.results[JobKey(arm)].values()})) for arm in pair]
     return [
         printed("Corpus, with its labels and held-out items", lambda report: report.corpus),
         printed("Tokenizer", lambda report: report.tokenizer),
         printed("Initial weights", lambda report: report.initial_weights),
         *planned_match(top.rung, candidate, top.chosen),
         *([MatchRow.of("Tuning trials", *trials)] if any(trials) else []),
+        *([MatchRow.of("Precision", *precisions)] if card.lab.bfloat16 else []),
         MatchRow.of("Tokens read in a row", *(f"{s['tokens_read'] / s['rows']:.1f}" for s in sums), required=False),
         amount("Targets scored by a seed", "targets", "scored_tokens", ",.0f"),
         amount("Training FLOPs of a seed", "flops", "flops", ".3g"),

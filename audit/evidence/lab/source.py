@@ -1,7 +1,6 @@
 """The lab as a source of evidence."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from audit.card.review import review
@@ -11,13 +10,13 @@ from audit.evaluation.design import check_against_data, design, with_plain_names
 from audit.evidence.card_data import read_card_data
 from audit.evidence.lab.briefing import lab_briefing
 from audit.evidence.lab.gather import lab_evidence
-from audit.evidence.schema import Evidence
 from audit.evidence.scores import check_averages
-from audit.evidence.source import Briefing, Opening, Source
+from audit.evidence.source import Briefing, Opening, Rounds, Source
 from audit.support import fingerprint
 from audit.support.resources import Resources
 from audit.training.dial import with_size
 from audit.training.plan import LabPlan, plan_lab
+from audit.training.runner import open_runner
 from audit.training.sizes import lab_sizes
 
 
@@ -47,13 +46,11 @@ class LabSource(Source):
             return None
         return cls(with_world_settings(with_settings(card, found)), data.files, data.corpus.description, plan)
 
-    def gather(self, resources: Resources) -> Evidence:
-        return lab_evidence(self.card, self.plan, resources)
-
-    def rounds(self) -> Iterator[Self]:
-        for count in self.card.looks:
-            seeds = self.card.seeds[:count]
-            yield replace(self, card=self.card.with_seeds(seeds), plan=self.plan.on_seeds(seeds))
+    def gather(self, resources: Resources) -> Rounds:
+        with open_runner(resources) as runner:
+            for count in self.card.looks:
+                seeds = self.card.seeds[:count]
+                yield lab_evidence(self.card.with_seeds(seeds), self.plan.on_seeds(seeds), runner)
 
     def fingerprints(self) -> dict[str, str]:
         found = super().fingerprints()

@@ -72,9 +72,6 @@ class Probing:
             places |= {("measures", name, "data", *key): file for key, file in own.items()}
         return {".".join(map(str, key)): self.card._document.folder / name for key, name in places.items()}
 
-    def on(self, resources: Resources) -> Self:
-        return replace(self, resources=resources, found={})
-
     def as_logged(self, card: Card) -> Card:
         """With each probe as a measure like the others, whose values `add_scores` puts among the logs."""
         described = next(iter(self.found.values())).measures if self.found else {}
@@ -148,7 +145,8 @@ class Probing:
             source = CheckpointSource.open(self._of_checkpoints(folders, families), Opening(problems))
             problems.raise_any()
             assert source is not None
-            return source.gather(self.resources)
+            [evidence] = source.gather(self.resources)
+        return evidence
 
     def _of_checkpoints(self, folders: Mapping[str, list[str]], families: Mapping[str, str]) -> Card:
         """The card that asks only the probes, of these arms' models. Each is read as its own configuration says."""

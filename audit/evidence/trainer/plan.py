@@ -87,7 +87,8 @@ class TrainerPlan:
 
     @property
     def seed_run_count(self) -> int:
-        return sum(len(self.seed_runs(level, [0], {})) for level in self.levels) * len(self.card.seeds)
+        """The runs for the verdict in the first round."""
+        return sum(len(self.seed_runs(level, [0], {})) for level in self.levels) * self.card.looks[0]
 
     @property
     def card_of_smaller_sizes(self) -> Card:

@@ -2,7 +2,7 @@
 
 import shlex
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -12,8 +12,7 @@ from audit.card.trainer import Trainer
 from audit.data.files import missing_data
 from audit.evidence.imported.settings import without_secrets
 from audit.evidence.imported.values import missing_directions
-from audit.evidence.schema import Evidence
-from audit.evidence.source import Briefing, Opening, Source
+from audit.evidence.source import Briefing, Opening, Rounds, Source
 from audit.evidence.trainer.checkpoints import Probing
 from audit.evidence.trainer.driver import open_driver
 from audit.evidence.trainer.experiment import TrainerExperiment
@@ -61,7 +60,7 @@ class TrainerSource(Source):
         }
         return cls(card, files | probing.files, "the team’s trainer", plan, sources, probing)
 
-    def gather(self, resources: Resources) -> Evidence:
+    def gather(self, resources: Resources) -> Rounds:
         document = self.card._document
         if not resources.allow_trainer:
             refusal = "this card starts a program. If you trust it, add --allow-trainer."
@@ -75,9 +74,12 @@ class TrainerSource(Source):
             )
         try:
             with open_driver(self.card, self.plan.trainer, resources) as driver:
-                experiment = TrainerExperiment(self.plan, sources, driver, self.probing.on(resources))
-                experiment.carry_out()
-                return trainer_evidence(experiment, commit)
+                for count in self.card.looks:
+                    card = self.card.with_seeds(self.card.seeds[:count])
+                    probing = replace(self.probing, card=card, resources=resources, found={})
+                    experiment = TrainerExperiment(replace(self.plan, card=card), sources, driver, probing)
+                    experiment.carry_out()
+                    yield trainer_evidence(experiment, commit)
         except InputError as error:
             raise InputError(*(document.locate(each) if each.key else each for each in error.problems)) from error
 
@@ -95,14 +97,16 @@ class TrainerSource(Source):
         return briefing
 
     def _summary(self) -> list[str]:
-        plan = self.plan
+        plan, looks = self.plan, self.card.looks
         trials, widening = (sum(counts) for counts in zip(*map(plan.trials, plan.levels), strict=True))
-        seeds = f"{plan.seed_run_count} for the verdict, on {counted(len(plan.card.seeds), 'seed')}"
+        seeds = f"{plan.seed_run_count} for the verdict, on {counted(looks[0], 'seed')}"
         if plan.trainer.ladder:
             seeds += f" at {listing(short_amount(plan.size(level) or 0) for level in plan.levels)} parameters"
+        raised = ", then ".join(map(str, looks[1:]))
         tuning = f"{trials} to tune and {seeds}. Widening the search can add at most {widening}" if trials else seeds
         return [
             f"The trainer makes {counted(trials + plan.seed_run_count, 'run')}: {tuning}.",
+            *([f"While the verdict is open, the seeds are raised to {raised}."] if raised else []),
             f"The first commands, started in {self.card._document.folder}:",
             *(f"  {_printable(shlex.join(plan.command(run)))}" for run in plan.first_runs()[:COMMANDS_SHOWN]),
         ]

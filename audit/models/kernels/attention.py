@@ -22,7 +22,7 @@ def attend(projections: Sequence[Tensor], bias: Tensor | None, heads: int) -> Te
         shared = bias.shape[:2] == (1, 1)
         bias = (bias if shared else bias.expand(seeds, rows, -1, -1, -1)).flatten(0, 1)
     if flat[0].device.type == "cpu" and flat[-1].shape[1] <= SHORT:
-        return _RowsLast.apply(bias, (heads, width // heads), *flat).view(seeds, rows * queries, width)
+        return _RowsLast.apply(bias, (heads, width // heads), *(x.float() for x in flat)).view(seeds, -1, width)
     q, k, v = (part.unflatten(2, (heads, -1)).transpose(1, 2) for x in flat for part in x.split(width, 2))
     mixed = functional.scaled_dot_product_attention(q, k, v, bias)
     return mixed.transpose(1, 2).reshape(seeds, rows * queries, width)

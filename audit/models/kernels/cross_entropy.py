@@ -16,7 +16,7 @@ def output_cross_entropy(
 
     `states` are [S, M, D], the output layer's `matrix` [S, V, D] and `bias` [S, 1, V], and the rest [S, M].
     """
-    return _CrossEntropy.apply(states, matrix, bias, targets, weights)
+    return _CrossEntropy.apply(states.float(), matrix, bias, targets, weights)
 
 
 class _CrossEntropy(torch.autograd.Function):
@@ -32,13 +32,13 @@ class _CrossEntropy(torch.autograd.Function):
         bias_gradient = None if bias is None else torch.zeros_like(bias)
         pieces = (x.split(rows, 1) for x in (states, targets[..., None], weights[..., None]))
         for part, target, weight in zip(*pieces, strict=True):
-            logits = part @ matrix.transpose(1, 2)
+            logits = (part @ matrix.transpose(1, 2)).float()
             if bias is not None:
                 logits += bias
             probabilities = logits.softmax(2)
             losses.append(-(probabilities.gather(2, target).clamp_(min=SMALLEST).log_() * weight).sum((1, 2)))
             errors = probabilities.scatter_add_(2, target, torch.full_like(weight, -1))
-            states_gradients.append((errors @ matrix).mul_(weight))
+            states_gradients.append((errors @ matrix).float().mul_(weight))
             matrix_gradient.baddbmm_(errors.transpose(1, 2), part * weight)
             if bias_gradient is not None:
                 bias_gradient.baddbmm_(weight.transpose(1, 2), errors)

@@ -10,7 +10,7 @@ EPSILON = 1e-6
 
 def normalise_and_rotate(heads: Tensor, rotation: Tensor | None = None, size: Tensor | float = 1.0) -> Tensor:
     """[..., head_width] at a root mean square of `size`, with each pair of numbers turned by `rotation`."""
-    return _NormaliseAndRotate.apply(heads, rotation, size)
+    return _NormaliseAndRotate.apply(heads.float(), rotation, size)  # There are no complex numbers of bfloat16.
 
 
 def _turn(values: Tensor, rotation: Tensor) -> Tensor:

@@ -173,3 +173,20 @@ def test_steps_and_tokens_are_matched_and_time_is_the_cost(tmp_path):
 def test_a_pilot_uses_other_seeds(tmp_path):
     assert command("plan", toy_card(tmp_path), "--allow-trainer", "--seeds", 3) == 0
     assert {each["seed"] for each in calls(tmp_path)} == {"1000000", "1000001", "1000002"}
+
+
+@pytest.mark.parametrize(("min_gain", "used"), [(0.02, 3), (0.076, 5)])
+def test_seeds_are_added_while_the_verdict_is_open_and_none_runs_twice(tmp_path, min_gain, used):
+    card = toy_card(tmp_path, trainer__seeds={"min": 3, "max": 5}, stop_rule__min_gain=min_gain)
+    results = audit.execute(card, allow_trainer=True, jobs=2, cache=False).to_dict()
+    assert results["seeds"] == {"used": used, "looks": [3, 5]} and len(calls(tmp_path)) == 2 * used
+
+
+@pytest.mark.usefixtures("quick_reports")
+def test_rounds_that_stop_before_seeds_that_once_ran_are_a_second_try(tmp_path, monkeypatch):
+    def second_tries(seeds):
+        card = toy_card(tmp_path, trainer__seeds=seeds, stop_rule__min_gain=0.5)
+        return results_of(audit.run(card, tmp_path / "out", allow_trainer=True).run)["history"]["second_tries"]
+
+    assert second_tries(None) == second_tries(4) == []
+    assert [move["kind"] for move in second_tries(None)[0]["moves"]] == ["seeds", "seeds"]
