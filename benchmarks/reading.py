@@ -59,7 +59,7 @@ class Cost:
 
 
 def cost_of(folder: Path, *arguments: str | Path) -> Cost:
-    """Of one whole Python process, with its cache in `folder`."""
+    """What one whole Python process costs, with its cache in `folder`."""
     start, before, peak = time.perf_counter(), os.times(), 0
     with tempfile.TemporaryFile("w+") as output:
         environment = os.environ | {"AUDIT_CACHE": str(folder / "cache")}
@@ -88,9 +88,9 @@ def made_up_text(source: Path | None, size: int) -> str:
     return "\n".join(lines)
 
 
-def write_card(folder: Path, card_format: int, data: dict[str, object]) -> Path:
+def write_card(folder: Path, data: dict[str, object]) -> Path:
     lab = {"data": data, "seeds": 2, "updates": 200, "tune": False, "ladder": 1}
-    (folder / "card.yaml").write_text(yaml.safe_dump(CARD | {"format": card_format, "lab": lab}), "utf-8")
+    (folder / "card.yaml").write_text(yaml.safe_dump(CARD | {"lab": lab}), "utf-8")
     return folder / "card.yaml"
 
 
@@ -105,9 +105,9 @@ def compare_time(folder: Path, source: Path | None, megabytes: float) -> None:
         print(f"| {name} | {figures} |", flush=True)
 
     row("`tokenizers` alone", library)
-    cards = {"format 1, whole": (1, {}), "format 2, whole": (2, {"sample": False}), "format 2, sampled": (2, {})}
-    for name, (card_format, settings) in cards.items():
-        card = write_card(folder, card_format, {"text": "text.txt", **settings})
+    cards = {"whole": {"sample": False}, "sampled": {}}
+    for name, settings in cards.items():
+        card = write_card(folder, {"text": "text.txt", **settings})
         row(f"`audit check`, {name}", cost_of(folder, "-m", "audit", "check", card))
         row("the same again", cost_of(folder, "-m", "audit", "check", card))
 
@@ -130,7 +130,7 @@ def write_shards(folder: Path, text: str, size: int) -> None:
 
 def measure_memory(folder: Path, source: Path | None, gigabytes: float) -> None:
     write_shards(folder / "shards", made_up_text(source, 20_000_000), int(gigabytes * 1e9))
-    card = write_card(folder, 2, {"text": "shards"})
+    card = write_card(folder, {"text": "shards"})
     size = sum(path.stat().st_size for path in (folder / "shards").iterdir())
     print(f"{size / 1e9:.2f} GB of shards\n\n| command | seconds | CPU seconds | MB |\n|---|---|---|---|")
     commands = {
