@@ -26,7 +26,7 @@ def fill(archive: Path, count: int) -> None:
 
 
 def review(count: int) -> dict[str, float]:
-    """Of the whole process, with its imports."""
+    """The cost of the whole process, with its imports."""
     with tempfile.TemporaryDirectory() as scratch:
         archive = Path(scratch, "reports")
         fill(archive, count)

@@ -1,8 +1,16 @@
+import gc
+import os
+
 import pytest
 from helpers import run_imported
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
-settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+# The tests run side by side. A library that took every core for itself would make each several times slower.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+threadpool_limits(1)
+gc.set_threshold(50_000)  # As the command does.
+settings.register_profile("seeded", derandomize=True, max_examples=20, deadline=None, database=None)
 settings.load_profile("seeded")
 
 

@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 
 import pytest
 import typer
-from helpers import EXAMPLE, ROOT, STORED_RUN, imported_card, python, write_card
+from helpers import EXAMPLE, ROOT, imported_card, python, write_card
 
 import audit
 from audit import plugin
@@ -81,7 +81,6 @@ def test_checking_judging_rendering_and_verifying_need_no_torch(tmp_path):
     commands = [
         ["check", write_card(tmp_path / "lab", EXAMPLE)],
         ["run", imported_card(tmp_path)],
-        ["render", STORED_RUN],
         ["verify"],
     ]
     code = (

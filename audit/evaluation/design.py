@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from audit.card.fields import keyword
+from audit.card.measure import Measure
 from audit.card.registry import with_defaults
 from audit.card.review import is_own_loss, repeated_guardrail
 from audit.card.schema import Card
@@ -164,8 +165,8 @@ def _repeated_guardrails(card: Card, found: Design) -> Iterator[Problem]:
     def definition(name: str) -> tuple[Any, ...]:
         if name not in found.probes:
             return tuple(map(definition, card.parts_of(name)))
-        probe, measure = found.probes[name], card.measures.get(name)
-        return type(probe), probe.model_dump(), measure and (measure.test, measure.data)
+        probe, measure = found.probes[name], card.measures.get(name) or Measure()
+        return type(probe), probe.model_dump(), measure.test, measure.data
 
     for index, rail in enumerate(card.stop_rule.guardrails):
         if (

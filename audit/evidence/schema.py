@@ -237,7 +237,7 @@ class ArmInfo(Stored):
     coefficients: dict[str, float] = {}
     learning: list[Learning] = []
     learning_under_control: dict[str, list[Learning]] = {}
-    """Of the models that were trained again under a control, by its name."""
+    """How well the models learned that were trained again under a control, by that control's name."""
     diverged: list[SeedId] = []
     """Seeds whose training diverged. Their measurements have no value."""
     layouts: list[dict[str, Any]] = []

@@ -61,7 +61,7 @@ def json_schema() -> dict[str, Any]:
     """With the short forms that the loader takes, and the installed names for completion."""
     schema = _loosened(Card.model_json_schema())
     parts = schema["$defs"]
-    parts["Arm"]["properties"]["objective"]["enum"] = OBJECTIVES.names()
+    parts["Arm"]["properties"]["objective"]["examples"] = OBJECTIVES.names()  # A team's own may have any name.
     parts["Arm"]["properties"]["expect"]["propertyNames"] = {"enum": list(QUANTITIES)}
     parts["Data"]["properties"]["world"]["enum"] = [*WORLDS, None]
     parts["ShortcutControl"]["properties"]["control"]["examples"] = CONTROLS.names()

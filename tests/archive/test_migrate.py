@@ -40,7 +40,8 @@ def test_a_stored_run_opens_whole_and_renders(decision):
     then, now = leaves({key: stored[key] for key in kept if key in stored}), leaves(results.model_dump(mode="json"))
     assert {place: now[place] for place, value in then.items() if value is not None}.items() <= then.items()
     assert results.strength == "conditional" and results.recommended and results.challenges
-    assert stored["card"]["title"] in report_html(results, Look())
+    if decision.startswith("format-2"):  # The tests of the report render the other.
+        assert stored["card"]["title"] in report_html(results, Look())
     [listed] = overview(Chain.read(run.parent))["runs"]
     assert listed["gain_text"] != "no value" and {each["name"] for each in listed["decided"]} <= {"masked", "causal"}
 

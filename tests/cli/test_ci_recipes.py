@@ -36,7 +36,8 @@ def run_job(folder, script, variables, audit=f'"{sys.executable}" -m audit "$@"'
     return subprocess.run(["bash", "-e", "-c", "\n".join(lines)], cwd=folder, env=environment, check=False).returncode
 
 
-@pytest.mark.parametrize("job", [github_job, pytest.param(gitlab_job, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("job", [github_job, gitlab_job])
+@pytest.mark.slow
 def test_a_fail_is_published_and_the_gate_waits_for_a_decision(tmp_path, job):
     imported_card(tmp_path, RUNS, stop_rule__min_gain=0.5).rename(tmp_path / "lookup.yaml")
     script, variables, kept = job("audit")

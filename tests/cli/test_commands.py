@@ -92,9 +92,7 @@ def test_check_shows_each_arm_and_warns_before_training(tmp_path, capsys):
 
 
 def test_plan_pilots_on_other_seeds(tmp_path, capsys):
-    assert (
-        command("plan", write_card(tmp_path, SMALL, lab__updates=100, lab__tune=False), "--seeds", 3, "--jobs", 1) == 0
-    )
+    assert command("plan", write_card(tmp_path, SMALL), "--seeds", 3, "--jobs", 1) == 0
     printed = capsys.readouterr().out
     assert "seeds 1000000, 1000001 and 1000002" in printed and "needs 3 seeds" in printed
 
@@ -115,6 +113,7 @@ def test_explain_shows_that_a_leak_improves_the_score_and_not_the_output(tmp_pat
     assert command("explain", "--set", "red:pears=1") == 2
 
 
+@pytest.mark.slow
 def test_the_wheel_carries_templates_and_starters(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
@@ -125,7 +124,11 @@ def test_the_wheel_carries_templates_and_starters(tmp_path):
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     shutil.copy(imported_card(tmp_path).with_name("runs.csv"), tmp_path / "site")
     code = "import audit.support.package_files as r; assert 'site' in r.CARDS.parts[-3]; import audit.__main__"
-    for arguments in (["new", "new.yaml"], ["run", tmp_path / "card.yaml"]):
+    for arguments in (
+        ["new", "new.yaml", "--from", "own-trainer"],
+        ["check", "new.yaml"],
+        ["run", tmp_path / "card.yaml"],
+    ):
         assert (
             subprocess.run([sys.executable, "-c", code, *arguments], cwd=tmp_path / "site", check=False).returncode == 0
         )

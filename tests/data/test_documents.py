@@ -236,7 +236,7 @@ def test_the_sample_follows_the_budget_and_the_seed_and_the_test_items_stay(tmp_
     monkeypatch.setattr(documents, "RANKED_DOCUMENTS", 100)
     write_json_lines(tmp_path / "d.jsonl", [{"text": line} for line in LINES])
     small, large, other = (
-        corpus_of(tmp_path, DataUse(rows), text="d.jsonl", split_seed=seed)
+        corpus_of(tmp_path, DataUse(rows // 2), text="d.jsonl", split_seed=seed)
         for rows, seed in ((50, 0), (200, 0), (50, 1))
     )
     assert (len(small.train), len(large.train)) == (50, 200) and 90 < len(small.test) < 150

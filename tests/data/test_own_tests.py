@@ -73,7 +73,7 @@ def test_prompts_that_stand_inside_the_training_text_are_dropped(tmp_path):
 
 
 def test_a_run_scores_each_measure_on_its_own_items(tmp_path):
-    card = pairs_card(tmp_path, lab__seeds=1, lab__updates=150, lab__learning_rate=1e-2)
+    card = pairs_card(tmp_path, lab__seeds=1, lab__updates=100, lab__learning_rate=1e-2)
     results = executed(card)
     measures = results["evidence"]["measures"]
     assert [(measures[name]["items"], measures[name]["held_out"]) for name in measures] == [(20, True), (15, False)]

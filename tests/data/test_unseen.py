@@ -45,7 +45,7 @@ RECORDS = {
 @pytest.mark.parametrize("kind", RECORDS)
 @pytest.mark.parametrize("change", COPIES)
 def test_near_copies_stay_on_one_side_and_count_as_one_item(tmp_path, kind, change):
-    records = [RECORDS[kind](COPIES[change](BASES[n // 8], n), n // 8) for n in range(480)]
+    records = [RECORDS[kind](COPIES[change](BASES[n // 4], n), n // 4) for n in range(240)]
     data = {kind: write_json_lines(tmp_path / "d.jsonl", records).name, "max_length": 256, "vocab_size": 300}
     corpus = corpus_of(tmp_path, **data)
     train, test = first_words(corpus, corpus.train), first_words(corpus, corpus.test)

@@ -159,6 +159,7 @@ def test_without_a_direction_tuning_goes_by_the_loss():
     assert search.chosen.learning_rate == pytest.approx(3, rel=0.1) and not search.at_edge
 
 
+@pytest.mark.slow
 def test_less_memorisation_passes_only_where_the_rival_memorised(tmp_path):
     changes = TINY | {
         "shortcut_control": None,
@@ -173,7 +174,7 @@ def test_less_memorisation_passes_only_where_the_rival_memorised(tmp_path):
     assert results["verdict"] == "PASS" and not results["evidence"]["measures"]["memorisation"]["held_out"]
     assert next(each for each in results["challenges"] if each["id"] == "floor")["status"] == "holds"
     results = executed(starter(tmp_path, "goldfish", lab__updates=12, lab__data__settings={"stories": 2000}, **changes))
-    assert "does clearly more of it than" in gate(results, "learned:memorisation")["reason"]
+    assert gate(results, "learned:memorisation")["cause"] == "shows_nothing"
 
 
 def test_a_diffusion_arm_is_marked_as_a_bound_with_its_passes(tmp_path):

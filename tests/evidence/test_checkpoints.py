@@ -142,7 +142,7 @@ def test_waivers_limit_the_claim(tmp_path, saved):
     results = executed(card(tmp_path, saved, waive={"match": "Other families.", "seeds": "One run each."}))
     assert results["comparison"]["method"] == "over items only"
     assert results["evidence"]["arms"]["rival"]["worked"]["rows"][0]["target"] == "the"
-    assert all(words in " ".join(results["caveats"]) for words in ("objective alone", "these two models"))
+    assert {"waived_failure", "two_models_only"} <= {each["cause"] for each in results["gates"] + results["remarks"]}
 
 
 def test_facts_are_asked_as_sentences_in_both_directions(tmp_path, saved):

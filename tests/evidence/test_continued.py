@@ -48,7 +48,9 @@ def planned(folder, start, **changes):
     return plan.top.training("candidate"), plan.corpus
 
 
-@pytest.mark.parametrize("name", ["neox", "llama", "gpt2", "bert"])
+@pytest.mark.parametrize(
+    "name", ["neox", "bert", *(pytest.param(name, marks=pytest.mark.slow) for name in ("llama", "gpt2"))]
+)
 def test_every_text_objective_learns_and_sees_nothing_that_it_must_not(tmp_path, starts, name, monkeypatch):
     monkeypatch.setattr("audit.evaluation.learning.BATCHES", 2)
     monkeypatch.setattr("audit.evaluation.leakage.ROUNDS", 1)

@@ -17,7 +17,7 @@ from audit.training.observer import reader_of
 @pytest.mark.parametrize("case", ["causal", "masked", "span", "prefix"])
 @pytest.mark.parametrize(("design", "heads"), [("modern", 4), ("modern", 1), ("classic", 2)])
 def test_attention_in_tiles_equals_dense_attention(case, design, heads, monkeypatch):
-    objective, corpus, config = made(case, [420, 300])
+    objective, corpus, config = made(case, [300, 260])
     model = replace(config, design=design, heads=heads).build([0], "cpu")
 
     def loss_and_gradients():

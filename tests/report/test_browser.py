@@ -41,6 +41,7 @@ def check(page, path):
     page.remove_listener("request", record)
 
 
+@pytest.mark.slow
 def test_pages_fit_are_accessible_and_ask_for_nothing(tmp_path, page):
     archive = shutil.copytree(STORED_RUN.parents[1], tmp_path / "reports")
     failed = run_imported(tmp_path, stop_rule__min_gain=0.5).run
@@ -58,8 +59,16 @@ def test_pages_fit_are_accessible_and_ask_for_nothing(tmp_path, page):
     assert page.title().startswith("PASS")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("scenario", [scenarios.detailed, scenarios.ranking, scenarios.suite, scenarios.speedup])
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        scenarios.suite,
+        *(
+            pytest.param(each, marks=pytest.mark.slow)
+            for each in (scenarios.detailed, scenarios.ranking, scenarios.speedup)
+        ),
+    ],
+)
 def test_reports_of_every_kind_do_too(tmp_path, page, scenario):
     (tmp_path / "report.html").write_text(report_html(scenario(), Look()), "utf-8")
     check(page, tmp_path / "report.html")

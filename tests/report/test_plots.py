@@ -197,10 +197,16 @@ def test_a_plain_run_has_no_empty_plots():
     assert {name for name, plot in figures(run).items() if plot} == {"stop_rule", "seeds"}
 
 
-def test_what_the_lab_stores_can_be_plotted(tmp_path):
+def test_what_the_lab_stores_can_be_plotted(tmp_path, monkeypatch):
+    monkeypatch.setattr("audit.training.tuning.WIDENINGS", 0)
     mixture = {"objective": "mixture", "settings": {"parts": [{"objective": "causal"}, {"objective": "masked"}]}}
-    small = {"lab__updates": 8, "lab__model": {"layers": 1, "width": 16}, "lab__tune": {"learning_rate": [1e-3, 3e-3]}}
-    card = text_card(tmp_path, incentive_vector=mixture, probes=["calibration"], **small)
+    small = {
+        "lab__updates": 8,
+        "lab__seeds": 1,
+        "lab__model": {"layers": 1, "width": 16},
+        "lab__tune": {"learning_rate": [1e-3, 3e-3]},
+    }
+    card = text_card(tmp_path, incentive_vector=mixture, probes=["calibration"], lab__batch_size=8, **small)
     run = RunView.of(Results.model_validate(audit.execute(card, jobs=1).to_dict()))
     plotted = {name for name, plot in figures(run).items() if plot}
     assert plotted >= {"gradients", "reliability", "arms", "learning", "visibility", "tuning", "layers", "labels"}

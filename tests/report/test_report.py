@@ -128,6 +128,7 @@ def test_exports_carry_caveats_and_the_csv_reads_back(tmp_path, quick_reports):
     assert audit.execute(tmp_path / "card.yaml").to_dict()["measurements"] == result.to_dict()["measurements"]
 
 
+@pytest.mark.slow
 def test_a_team_sets_name_logo_paper_and_a_template(tmp_path):
     Image.new("RGB", (40, 20), "red").save(tmp_path / "logo.png")
     (tmp_path / "own/report").mkdir(parents=True)
@@ -162,7 +163,7 @@ def test_a_missing_figure_is_an_error(monkeypatch):
 
 def test_a_huge_card_keeps_its_page_small(tmp_path):
     runs = {
-        (arm, f"m{n}", ""): [seed / 1000 + n + (arm == "candidate") for seed in range(100)]
+        (arm, f"m{n}", ""): [seed / 1000 + n + (arm == "candidate") for seed in range(30)]
         for arm in ("candidate", "rival")
         for n in range(200)
     }

@@ -45,7 +45,7 @@ def test_listed_rungs_are_sorted_and_none_may_outrank_the_card(tmp_path):
 
 def test_a_tuned_ladder_is_cached_and_another_deciding_probe_trains_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "WIDENINGS", 0)
-    small = {"lab__updates": 16, "lab__ladder": 2, "lab__tune": {"learning_rate": [1e-2, 1e30]}}
+    small = {"lab__updates": 8, "lab__seeds": 1, "lab__ladder": 2, "lab__tune": {"learning_rate": [1e-2, 1e30]}}
     results = executed(text_card(tmp_path, **small))
     low, top = results["evidence"]["rungs"]
     assert [rung["size"] for rung in results["ladder"]["rungs"]] == [low["size"], top["size"]]

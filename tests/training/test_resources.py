@@ -28,7 +28,9 @@ def trained(tmp_path, monkeypatch):
 
 
 def card(folder, **changes):
-    return write_card(folder, SMALL, **{"lab__updates": 4, "lab__batch_size": 36} | changes)
+    return write_card(
+        folder, SMALL, **{"lab__updates": 4, "lab__batch_size": 36, "lab__model": {"layers": 1, "width": 16}} | changes
+    )
 
 
 def test_only_what_changed_is_trained_again(tmp_path, trained):
@@ -43,7 +45,7 @@ def test_only_what_changed_is_trained_again(tmp_path, trained):
     assert trained[4:] == [[0, 1, 2]]
 
 
-@pytest.mark.parametrize("objective", ["masked", "replaced_token"])
+@pytest.mark.parametrize("objective", ["masked", pytest.param("replaced_token", marks=pytest.mark.slow)])
 def test_a_new_probe_or_control_asks_the_cached_weights_and_finds_what_training_would(tmp_path, trained, objective):
     arm = {"objective": objective}
     executed(card(tmp_path, incentive_vector=arm, probes=[], stop_rule__guardrails=[]))
@@ -81,7 +83,9 @@ def test_an_interrupted_run_resumes(tmp_path, trained, monkeypatch):
 
 
 @pytest.mark.parametrize("objective", ["masked", pytest.param("span", marks=pytest.mark.slow)])
-def test_a_seed_does_not_depend_on_its_neighbours_or_on_workers(tmp_path, objective):
+def test_a_seed_does_not_depend_on_its_neighbours_or_on_workers(tmp_path, objective, monkeypatch):
+    monkeypatch.undo()  # A worker would not have the smaller samples.
+
     def losses(seeds, jobs):
         path = card(tmp_path, lab__seeds=seeds, incentive_vector={"objective": objective})
         results = audit.execute(path, jobs=jobs, cache=False).to_dict()

@@ -11,7 +11,7 @@ from audit.card.imported import RunOptions
 from audit.evidence.imported import facts
 from audit.evidence.imported.records import is_training_loss
 from audit.evidence.imported.run import NEAR, Series
-from audit.evidence.imported.scores import Score
+from audit.evidence.imported.scores import RunScore
 from audit.evidence.imported.tags import find_series
 from audit.support.errors import InputError, Problem, suggest
 
@@ -30,14 +30,14 @@ def _finite(series: Series, step: int) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def curve(scores: Sequence[Score]) -> list[list[float | None]]:
+def curve(scores: Sequence[RunScore]) -> list[list[float | None]]:
     """Rows of a step and each run's value there, for the steps that all runs with a score logged."""
     judged = [score for score in scores if score.value is not None]
     steps = _shared_steps([score.series for score in judged], judged[0].step if judged else None)
     return [[step, *(_finite(score.series, step) for score in scores)] for step in steps]
 
 
-def losses(scores: Sequence[Score]) -> list[list[float | None]]:
+def losses(scores: Sequence[RunScore]) -> list[list[float | None]]:
     """Rows of a step and the lowest, mean and highest training loss there."""
     each = []
     for run in (score.run for score in scores if score.value is not None):
@@ -50,7 +50,7 @@ def losses(scores: Sequence[Score]) -> list[list[float | None]]:
     return rows
 
 
-def progress(score: Score, unit: str, options: RunOptions) -> list[tuple[float, float]]:
+def progress(score: RunScore, unit: str, options: RunOptions) -> list[tuple[float, float]]:
     """What the run had spent at each evaluation up to the one that is judged, and its score there."""
     steps = [
         step for step in score.series.steps if step <= (score.step or 0) and _finite(score.series, step) is not None
@@ -65,7 +65,7 @@ def progress(score: Score, unit: str, options: RunOptions) -> list[tuple[float, 
     return [(float(amount), score.series.values[step]) for amount, step in zip(spent, steps, strict=True)]
 
 
-def _spent(score: Score, unit: str, steps: list[int]) -> Sequence[float]:
+def _spent(score: RunScore, unit: str, steps: list[int]) -> Sequence[float]:
     run, fact = score.run, facts.fact_named(unit)
     same_fact = (series for tag, series in run.series.items() if fact and facts.fact_named(tag) is fact)
     counter = find_series(run, unit) or next(same_fact, None)

@@ -10,7 +10,7 @@ from audit.evidence.imported import curves, facts
 from audit.evidence.imported.caveats import caveats
 from audit.evidence.imported.match import match_runs
 from audit.evidence.imported.run import Quantity, Run
-from audit.evidence.imported.scores import Score, ScoresByArm, add_averages, mark_divergence, prepare, scores
+from audit.evidence.imported.scores import RunScore, ScoresByArm, add_averages, mark_divergence, prepare, scores
 from audit.evidence.imported.seeds import give_seeds, linked
 from audit.evidence.imported.sizes import RunsAtSize, ladder
 from audit.evidence.imported.sweeps import best_setting, settings_tried
@@ -112,7 +112,7 @@ def _scores(card: Card, rung: RunsAtSize, options: RunOptions, is_top: bool) -> 
     return found
 
 
-def _require(arm: str, quantity: Quantity, found: Sequence[Score], step: int | None) -> None:
+def _require(arm: str, quantity: Quantity, found: Sequence[RunScore], step: int | None) -> None:
     name, logged = quantity[1] or quantity[0], {at for score in found for at in score.series.steps}
     if not found:
         message = (
@@ -151,7 +151,7 @@ def _measurements(card: Card, found: ScoresByArm, is_paired: bool) -> list[Measu
     return rows
 
 
-def _typical(found: Sequence[Score], *wanted: facts.Fact) -> float | None:
+def _typical(found: Sequence[RunScore], *wanted: facts.Fact) -> float | None:
     """The middle run's count of the first of these facts that the runs show."""
     for fact in wanted:
         values = [score.shown.get(fact) for score in found if score.value is not None]
@@ -161,7 +161,7 @@ def _typical(found: Sequence[Score], *wanted: facts.Fact) -> float | None:
 
 
 def _describe_arm(
-    card: Card, arm: str, info: ArmInfo, found: Mapping[Quantity, list[Score]], options: RunOptions
+    card: Card, arm: str, info: ArmInfo, found: Mapping[Quantity, list[RunScore]], options: RunOptions
 ) -> None:
     decisive = [score for quantity in decisive_quantities(card) for score in found[quantity]]
     deciding = found.get((card.deciding, None), [])

@@ -11,7 +11,7 @@ from audit.evidence.declared import declared_match
 from audit.evidence.imported import facts
 from audit.evidence.imported.facts import Fact
 from audit.evidence.imported.records import RELOADS_BEST
-from audit.evidence.imported.scores import Score, ScoresByArm
+from audit.evidence.imported.scores import RunScore, ScoresByArm
 from audit.evidence.imported.settings import plain_text, without_folders
 from audit.evidence.imported.tags import decisive_quantities
 from audit.evidence.schema import MatchRow
@@ -20,7 +20,7 @@ from audit.support.wording import listing, shorten
 
 Values = Sequence[float | str | None]
 """There is one for each run of an arm, and it is None where it is not known."""
-_Pair = tuple[list[Score], list[Score]]
+_Pair = tuple[list[RunScore], list[RunScore]]
 """The candidate's scores and the rival's."""
 
 _COMMON_COUNT = 0.05
@@ -114,7 +114,7 @@ def _rows_by_measure(card: Card, sides: Mapping[tuple[str, str | None], _Pair], 
 def _harness_rows(task: str, sides: _Pair) -> Iterator[MatchRow]:
     """A setting that a file leaves out of a section which it has is not set. Equal settings share one row."""
 
-    def value(score: Score, name: str) -> str | None:
+    def value(score: RunScore, name: str) -> str | None:
         section = _SECTION.match(name)
         return score.circumstances.asked.get(
             name, "none" if section and section[1] in score.circumstances.asked else None
@@ -167,7 +167,7 @@ def _weigh(card: Card, rows: dict[Fact, MatchRow], sides: _Pair, options: RunOpt
         )
 
 
-def _is_scattered(side: Sequence[Score]) -> bool:
+def _is_scattered(side: Sequence[RunScore]) -> bool:
     steps = [score.step or 0 for score in side]
     common = sum(abs(step - median_low(steps)) <= _COMMON_COUNT * median_low(steps) for step in steps)
     return len(steps) >= 3 and 2 * common <= len(steps)

@@ -19,7 +19,7 @@ RATE_IN_NAME = re.compile(r"(?<![a-z])(?:lr|learning[-_]?rate)[-_=]?((?:\d*\.\d+
 
 
 @dataclass(frozen=True)
-class Score:
+class RunScore:
     """One run on one measure. It has no value where it is missing, or diverged."""
 
     run: Run
@@ -56,7 +56,7 @@ class Score:
         return found | {facts.AXES[self.series.axis]: float(self.step + from_zero)}
 
 
-ScoresByArm = dict[str, dict[Quantity, list[Score]]]
+ScoresByArm = dict[str, dict[Quantity, list[RunScore]]]
 
 
 def _divergence(series: Series) -> tuple[Step, bool] | None:
@@ -99,7 +99,7 @@ def mark_divergence(card: Card, runs: Sequence[Run]) -> None:
         run.diverged = min(ends, default=None)
 
 
-def scores(runs: Mapping[str, Sequence[Run]], quantity: Quantity, step: int | None) -> dict[str, list[Score]]:
+def scores(runs: Mapping[str, Sequence[Run]], quantity: Quantity, step: int | None) -> dict[str, list[RunScore]]:
     """Each arm's scores at `step` or, if that is None, at the end. Only runs that ought to have a value are scored."""
     held = {arm: [run for run in each if quantity in run.measured] for arm, each in runs.items()}
     ends = {arm: _end(each, quantity) for arm, each in held.items()}
@@ -129,30 +129,31 @@ def _last_steps(runs: Sequence[Run], quantity: Quantity, end: int | None) -> dic
     return {run: max(own and (shared or own), default=end) for run, own in near.items()}
 
 
-def _score(run: Run, quantity: Quantity, last: Step, named: int | None) -> Score:
+def _score(run: Run, quantity: Quantity, last: Step, named: int | None) -> RunScore:
     series = run.measured[quantity]
     is_named = named is not None and None not in series.values
     step = named if is_named else last
     if run.diverged and (named is None or not is_named or run.diverged[0] <= named):
         where = f" from step {run.diverged[0]:,}" if run.diverged[0] else ""
-        return Score(run, series, step, divergence=f"'{run.diverged[1]}' is not finite{where}")
+        return RunScore(run, series, step, divergence=f"'{run.diverged[1]}' is not finite{where}")
     value = series.values.get(step, math.nan)
     counts = math.isfinite(value) and (is_named or run.finished is not False)
-    return Score(run, series, step, value if counts else None)
+    return RunScore(run, series, step, value if counts else None)
 
 
 def prepare(card: Card, runs: Mapping[str, Sequence[Run]], options: RunOptions) -> None:
     """Finds the card's measures in each run, and the settings that only its name or its series show."""
     measure_runs(card, runs, options)
+    named_by_the_card = card.measure_keys
     for run in (run for each in runs.values() for run in each):
         named = RATE_IN_NAME.search((run.id or "") if "harness" in run.origins else run.name)
         if named and 0 < float(named[1]) < 1 and facts.LEARNING_RATE not in facts.facts_in(run.settings):
             run.settings["learning rate"] = named[1]
         stated = facts.facts_in(run.settings)
+        measures = [series for (name, _), series in run.measured.items() if name in named_by_the_card]
         for tag, series in run.series.items():
             fact, values = facts.fact_named(tag), [value for value in series.values.values() if math.isfinite(value)]
-            is_measure = any(series is each for (name, _), each in run.measured.items() if name in card.measure_keys)
-            if not (fact and values) or fact.grows or fact in stated or is_measure:
+            if not (fact and values) or fact.grows or fact in stated or any(series is each for each in measures):
                 continue
             if fact is facts.LEARNING_RATE and values[0] < values[-1] == max(values) and values.count(values[-1]) == 1:
                 continue  # The run ended while its rate was still rising.

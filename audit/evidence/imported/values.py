@@ -11,7 +11,7 @@ from audit.card.imported import RunOptions
 from audit.card.review import names_a_loss, repeated_guardrail
 from audit.card.schema import RIVAL, Card
 from audit.evidence.imported.run import Run
-from audit.evidence.imported.scores import Score, ScoresByArm
+from audit.evidence.imported.scores import RunScore, ScoresByArm
 from audit.evidence.imported.tags import decisive_quantities, wanted_measures
 from audit.evidence.schema import Cell, Evidence, MeasureInfo
 from audit.support.errors import InputError, Key, Problem, Problems
@@ -98,14 +98,14 @@ def add_items(card: Card, evidence: Evidence, found: ScoresByArm) -> None:
             )
 
 
-def _problem_at(score: Score, message: str) -> Problem:
+def _problem_at(score: RunScore, message: str) -> Problem:
     return Problem(message, score.run.path, score.circumstances.line if score.series.circumstances else None)
 
 
 def check_values(card: Card, measures: dict[str, MeasureInfo], found: ScoresByArm, options: RunOptions) -> None:
     problems = Problems()
     for name in wanted_measures(card, options):
-        info, by_control = measures[name], dict[str | None, list[tuple[str, Score]]]()
+        info, by_control = measures[name], dict[str | None, list[tuple[str, RunScore]]]()
         for arm, each in found.items():
             for (measure, control), scores in each.items():
                 if measure == name:
@@ -123,8 +123,8 @@ def check_values(card: Card, measures: dict[str, MeasureInfo], found: ScoresByAr
     problems.raise_any()
 
 
-def _two_scales(name: str, scores: Sequence[tuple[str, Score]]) -> Iterator[Problem]:
-    def size(pair: tuple[str, Score]) -> float:
+def _two_scales(name: str, scores: Sequence[tuple[str, RunScore]]) -> Iterator[Problem]:
+    def size(pair: tuple[str, RunScore]) -> float:
         return abs(pair[1].value or 0)
 
     small = max((pair for pair in scores if 0 < size(pair) <= 1), key=size, default=None)

@@ -17,6 +17,7 @@ from audit.objectives.base import Objective
 from audit.objectives.masked import Masked
 
 
+@pytest.mark.slow
 def test_the_reference_experiment_meets_its_checks(capsys):
     assert command("lab", "--jobs", 1) == 0
     report = json.loads(capsys.readouterr().out)
@@ -33,8 +34,8 @@ def test_the_reference_experiment_fails_when_untrained(monkeypatch):
 def test_the_example_passes_and_warns_of_rescoring(tmp_path):
     results = executed(write_card(tmp_path, SMALL))
     assert results["verdict"] == "PASS"
-    assert results["caveats"][0].startswith("A rescoring rival would erase the lead")
-    assert any("holds by construction" in caveat for caveat in results["caveats"])
+    causes = {each["id"]: each["cause"] for each in results["challenges"]}
+    assert (causes["readout"], causes["control"]) == ("readout_decides", "empty_control")
     assert results["incentives"]["candidate"]["conditional_coverage"] == pytest.approx(0.25, abs=0.02)
     assert results["incentives"]["rival"]["conditional_coverage"] == 0
 
@@ -143,7 +144,7 @@ def test_a_mixture_reports_gradients_and_each_part_left_out(tmp_path):
 
 @pytest.mark.parametrize(("budget", "row"), [("scored_tokens", "Targets scored"), ("flops", "Training FLOPs")])
 def test_budgets_can_be_matched_by_other_things_than_updates(tmp_path, budget, row):
-    results = executed(write_card(tmp_path, EXAMPLE, lab={"seeds": 1, "updates": 30, "budget": budget}))
+    results = executed(write_card(tmp_path, EXAMPLE, lab={"seeds": 1, "tune": False, "updates": 15, "budget": budget}))
     rows = results["evidence"]["match"]
     assert gate(results, "match")["status"] == "pass"
     assert [entry["equal"] for entry in rows if entry["what"].startswith((row, "Updates"))] == [False, True]
@@ -153,7 +154,12 @@ def test_sample_weights_are_measured_and_held_out_facts_stay_out(tmp_path):
     rows = [f"s{n},r{n % 2},o{n},{1 + 8 * (n % 2)}\n" for n in range(30)]
     (tmp_path / "facts.csv").write_text("subject,relation,object,w\n" + "".join(rows))
     (tmp_path / "test.csv").write_text("subject,relation,object,w\n" + "".join(rows[:6]))
-    lab = {"data": {"facts": "facts.csv", "test": "test.csv", "columns": {"weight": "w"}}, "seeds": 1, "updates": 5}
+    lab = {
+        "data": {"facts": "facts.csv", "test": "test.csv", "columns": {"weight": "w"}},
+        "seeds": 1,
+        "tune": False,
+        "updates": 5,
+    }
     results = executed(write_card(tmp_path, SMALL, lab=lab, matched_rival__sample_weights=False))
     evenness = [results["incentives"][arm]["effective_sample_share"] for arm in ("candidate", "rival")]
     assert evenness == pytest.approx([25 / 41, 1])
@@ -168,7 +174,10 @@ def test_a_users_facts_may_have_several_right_answers(tmp_path):
     )
     results = executed(
         write_card(
-            tmp_path, SMALL, lab={"data": {"facts": "facts.csv"}, "seeds": 1, "updates": 100}, stop_rule__guardrails=[]
+            tmp_path,
+            SMALL,
+            lab={"data": {"facts": "facts.csv"}, "seeds": 1, "tune": False, "updates": 100},
+            stop_rule__guardrails=[],
         )
     )
     assert values(results, "candidate", "reverse_cloze") == [1.0]
@@ -176,20 +185,22 @@ def test_a_users_facts_may_have_several_right_answers(tmp_path):
 
 
 class Overlapping(FactWorld):
-    def build(self, seed):
-        corpus = super().build(seed)
+    def draw(self, seed):
+        corpus = super().draw(seed)
         return replace(corpus, train=corpus.train[:30], test=corpus.train[27:])
 
 
 def test_training_on_a_held_out_item_is_a_leak(tmp_path, monkeypatch):
     monkeypatch.setitem(WORLDS, "facts", Overlapping)
-    results = executed(write_card(tmp_path, SMALL, lab={"seeds": 1, "updates": 5}))
+    results = executed(write_card(tmp_path, SMALL, lab={"seeds": 1, "tune": False, "updates": 5}))
     assert results["verdict"] == "INVALID" and "trained on 3 held-out items" in gate(results, "leakage")["reason"]
 
 
 def test_models_trained_again_under_a_control_are_checked_for_learning(tmp_path):
     controls = [{"control": "shuffle_relations", "max_gain": 0.1, "when": "training"}]
-    results = executed(write_card(tmp_path, SMALL, shortcut_control=controls, lab={"seeds": 1, "updates": 30}))
+    results = executed(
+        write_card(tmp_path, SMALL, shortcut_control=controls, lab={"seeds": 1, "tune": False, "updates": 30})
+    )
     [seed] = results["evidence"]["arms"]["rival"]["learning_under_control"]["shuffle_relations"]
     assert seed["loss"] < seed["context_free"] < seed["untrained_loss"]
 
@@ -197,7 +208,9 @@ def test_models_trained_again_under_a_control_are_checked_for_learning(tmp_path)
 def test_every_candidate_is_matched_tested_for_leaks_and_controlled(tmp_path, monkeypatch):
     monkeypatch.setitem(OBJECTIVES.built_in, "leaky", [Peeking])
     others = [{"objective": "span", "updates": 4}, {"objective": "leaky"}]
-    results = executed(write_card(tmp_path, SMALL, other_candidates=others, lab={"seeds": 1, "updates": 5}))
+    results = executed(
+        write_card(tmp_path, SMALL, other_candidates=others, lab={"seeds": 1, "tune": False, "updates": 5})
+    )
     evidence = results["evidence"]
     assert [found["status"] for found in (evidence["leakage"], *evidence["other_leakage"].values())] == [
         "pass",

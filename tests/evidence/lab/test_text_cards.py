@@ -26,6 +26,7 @@ def starter(folder, name, **changes):
 @pytest.mark.parametrize(
     ("name", "verdict", "bits"), [("future-clue", "PASS", 0.394), ("future-clue-repeated", "FAIL", 0.811)]
 )
+@pytest.mark.slow
 def test_trained_losses_reach_the_entropies(tmp_path, name, verdict, bits):
     results = starter(tmp_path, name, lab__updates=300)
     assert results["verdict"] == verdict
@@ -33,6 +34,7 @@ def test_trained_losses_reach_the_entropies(tmp_path, name, verdict, bits):
     assert values(results, "rival", "target_bits") == pytest.approx([0.811] * 3, abs=0.03)
 
 
+@pytest.mark.slow
 def test_cue_position_shows_the_interaction(tmp_path):
     results = starter(tmp_path, "cue-position", lab__updates=300)
     assert results["verdict"] == "PASS"
@@ -44,7 +46,7 @@ def test_every_text_probe_measures_every_kind_of_reader(tmp_path):
     extra = [{"objective": "prefix"}, {"objective": "span", "name": "t5", "model": {"backbone": "encoder_decoder"}}]
     tuning = {"fine_tuning": {"settings": {"label_counts": [4, 32], "min_updates": 15}}}
     results = executed(
-        text_card(tmp_path, probes=names, extra_arms=extra, measures=tuning, lab__seeds=1, lab__updates=120)
+        text_card(tmp_path, probes=names, extra_arms=extra, measures=tuning, lab__seeds=1, lab__updates=80)
     )
     evidence = results["evidence"]
     assert all(row["value"] is not None for row in results["measurements"])
@@ -58,14 +60,14 @@ def test_every_text_probe_measures_every_kind_of_reader(tmp_path):
 
 
 def test_likelihood_alone_cannot_pass_a_generator(tmp_path):
-    results = executed(text_card(tmp_path, "likelihood", decision__interface="generate"))
+    results = executed(text_card(tmp_path, "likelihood", decision__interface="generate", lab__updates=4))
     assert gate(results, "generation")["status"] == "fail"
     assert results["comparison"]["item_error"] > 0
 
 
 def test_replaced_token_pays_for_its_generator_and_cannot_write(tmp_path):
     arms = {"incentive_vector": {"objective": "replaced_token"}, "matched_rival": {"objective": "masked"}}
-    assert executed(text_card(tmp_path, lab__seeds=1, **arms))["cost_ratio"] > 1.4
+    assert executed(text_card(tmp_path, lab__seeds=1, lab__updates=4, **arms))["cost_ratio"] > 1.4
     assert "needs a model that writes" in refusal(text_card(tmp_path, "generation", **arms))
 
 
@@ -120,7 +122,7 @@ def test_captions_that_never_mention_the_relation_cannot_pass(tmp_path):
         "pairing-describing",
         lab__data__settings={"captions": "generic"},
         lab__seeds=1,
-        lab__updates=20,
+        lab__updates=2,
         probes=[],
         measures={"relation_negatives": small},
     )
@@ -129,6 +131,7 @@ def test_captions_that_never_mention_the_relation_cannot_pass(tmp_path):
     assert values(results, "blind", "relation_negatives")[0] == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.slow
 def test_image_arms_learn_and_lose_it_with_the_images(tmp_path):
     few = {"settings": {"items": 100}}
     results = starter(
@@ -139,6 +142,7 @@ def test_image_arms_learn_and_lose_it_with_the_images(tmp_path):
             "data": {"world": "scenes"},
             "seeds": 1,
             "updates": 200,
+            "tune": False,
             "batch_size": 32,
             "model": {"width": 32, "layers": 1},
         },

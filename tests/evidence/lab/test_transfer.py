@@ -13,7 +13,7 @@ from audit.evaluation.probes.transfer import FrozenProbe, Tagging
 from audit.training import work
 from audit.workflows.opening import open_card
 
-SMALL = {"seeds": 2, "updates": 40, "tune": False, "model": {"width": 16, "layers": 1}}
+SMALL = {"seeds": 2, "updates": 12, "tune": False, "model": {"width": 16, "layers": 1}}
 CARD = yaml.safe_load((ROOT / "cards/transfer.yaml").read_text("utf-8"))
 CARD = changed(CARD, lab=CARD["lab"] | SMALL, measures__agreement__settings={"items": 60})
 PARTS = ("tags", "topics", "agreement")
