@@ -2,8 +2,10 @@
 
 import copy
 import json
+import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -179,3 +181,14 @@ def write_json_lines(path, records):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
     return path
+
+
+def on_loopback_only(*command):
+    """Runs a Ray cluster's command in a network namespace of its own, so that it can reach nothing else."""
+    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    if (
+        not (find_spec("ray") and shutil.which("unshare"))
+        or subprocess.run([*isolated, "true"], check=False).returncode
+    ):
+        pytest.skip("needs ray, unshare and ip")
+    return subprocess.run([*isolated, *map(str, command)], capture_output=True, text=True, timeout=280, check=False)

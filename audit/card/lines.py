@@ -42,7 +42,7 @@ class LinePattern:
             raise ValueError(
                 f"the pattern has more than {_MOST_WILDCARDS} of {{}}. Give the others a type, as in {{:g}}"
             )
-        self._start = next(Formatter().parse(text.strip()))[0].strip().casefold()
+        self._start = next(iter(Formatter().parse(text.strip())))[0].strip().casefold()
         self._parser = parse.compile("".join(parts), extra_types=_TYPES)
         self._parser.search("")
 

@@ -20,7 +20,7 @@ TEXTS_AT_ONCE = 256
 def unbroken_stretches(passages: Sequence[Passage], kept: Array) -> list[Passage]:
     """The passages that are kept, with each joined to the one that it continues."""
     stretches: list[Passage] = []
-    for place in np.flatnonzero(kept):
+    for place in np.flatnonzero(kept).tolist():
         passage = passages[place]
         if passage.continues and kept[place - 1]:
             stretches[-1] = replace(stretches[-1], text=stretches[-1].text + passage.text)

@@ -25,7 +25,7 @@ _GATES = {
     "as_expected": "The {names[0]:words} of {arm} was {value:number} (expected {names[1]:range}).",
     "not_as_expected": "The {names[0]:words} of {arm} was {value:number}, where the card expects {names[1]:range}.",
     "not_as_claimed": "The {names[0]:words} of {arm} was {value:number}, where its objective implies {names[1]:range}.",
-    "shows_nothing": "The experiment shows nothing: neither {arm} nor {other} clearly beats {run.floors}, so it may "
+    "shows_nothing": "The experiment shows nothing: neither {arm} nor {other} {run.beats} {run.floors}, so it may "
     "be too small to tell them apart.",
     "enough_seeds": "Each arm has at least {names[0]:runs}.",
     "too_few_seeds": "With {names[0]:runs} of {arm} and {names[1]} of {other}, the difference may be luck.",

@@ -99,6 +99,11 @@ class RunView:
         return listing(shorten(person, 60) for person in people if person) or "the card’s author"
 
     @property
+    def beats(self) -> str:
+        """To beat a floor on a side effect of training is to show more of it."""
+        return "does clearly more of it than" if self.deciding.side_effect else "clearly beats"
+
+    @property
     def floors(self) -> str:
         """What an arm must beat to show any skill."""
         floors = [] if self.deciding.chance is None else [f"guessing ({self.units.score(self.deciding.chance)})"]

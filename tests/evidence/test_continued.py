@@ -40,7 +40,8 @@ def starts(tmp_path_factory):
 
 def card(folder, start, **changes):
     lab = {"start_from": start, "data": {"labelled": "texts.csv"}, "seeds": 2, "updates": 40, "learning_rate": 1e-2}
-    return text_card(folder, **{"incentive_vector": {"objective": "masked_next"}, "lab": lab} | changes)
+    base = {"incentive_vector": {"objective": "masked_next"}, "lab": lab | {"tune": False}}
+    return text_card(folder, **base | changes)
 
 
 def planned(folder, start, **changes):
@@ -149,10 +150,11 @@ def test_a_guardrail_against_the_start_catches_forgetting(tmp_path, starts):
         "measures": {"general": {"probe": "likelihood", "test": "general.csv"}},
         "stop_rule__guardrails": [{"measure": "general", "max_loss": 0.1, "against": "start"}],
     }
-    results = executed(card(tmp_path, save(tmp_path / "start", forwards), **changes))
+    results = executed(card(tmp_path, save(tmp_path / "start", forwards), lab__seeds=3, **changes))
     assert gate(results, "guardrail")["status"] == "fail"
 
 
+@pytest.mark.slow
 def test_a_list_of_checkpoints_is_a_tuned_ladder_on_a_built_in_world(tmp_path):
     starter = yaml.safe_load((ROOT / "cards/continued-pretraining.yaml").read_text("utf-8"))
     world = open_card(write_card(tmp_path, starter, lab={"data": starter["lab"]["data"]}, stop_rule__guardrails=[]))
@@ -163,14 +165,21 @@ def test_a_list_of_checkpoints_is_a_tuned_ladder_on_a_built_in_world(tmp_path):
             tiny("GPTNeoXForCausalLM", len(tokens), hidden_size=width),
             word_tokenizer(tokens),
         )
-    changes = {"lab__start_from": ["width16", "width8"], "lab__updates": 2, "lab__seeds": 1}
+    changes = {
+        "lab__start_from": ["width16", "width8"],
+        "lab__updates": 2,
+        "lab__seeds": 1,
+        "measures": {"span_infill": {"settings": {"items": 10}}},
+    }
     path = write_card(tmp_path, starter, required_conditional__probe="span_infill", **changes)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("audit.training.tuning.WIDENINGS", 0)
         results = executed(path)
     assert [rung["label"] for rung in results["evidence"]["rungs"]] == ["width8", "width16"]
     assert results["evidence"]["start"] == "width16"
-    assert [trial["learning_rate"] for trial in results["tuning"]["rival"]["tried"]] == [3.3e-5, 1e-4, 3e-4]
+    below, top = (rung["tuning"]["rival"] for rung in results["evidence"]["rungs"])
+    assert [trial["learning_rate"] for trial in below["tried"]] == [3.3e-5, 1e-4, 3e-4]
+    assert top["tried"][1]["learning_rate"] == below["chosen"]
 
 
 def test_the_cache_follows_the_checkpoints_content_and_not_its_place(tmp_path, starts):

@@ -1,12 +1,9 @@
 """The cache, workers and clusters change the time that a run takes, and nothing else."""
 
-import shutil
-import subprocess
 import sys
-from importlib.util import find_spec
 
 import pytest
-from helpers import ROOT, SMALL, command, executed, values, write_card
+from helpers import ROOT, SMALL, command, executed, on_loopback_only, values, write_card
 
 import audit
 from audit.support import cache
@@ -104,19 +101,9 @@ def test_an_absent_device_is_bad_input(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.slow
 def test_a_ray_cluster_gives_the_local_measurements_though_a_worker_dies(tmp_path):
-    """In a network namespace that has only loopback, so that the cluster can reach nothing else."""
-    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    if (
-        not (find_spec("ray") and shutil.which("unshare"))
-        or subprocess.run([*isolated, "true"], check=False).returncode
-    ):
-        pytest.skip("needs ray, unshare and ip")
-    script = [
-        sys.executable,
-        str(ROOT / "tests/training/on_ray.py"),
-        str(card(tmp_path, lab__updates=60, lab__seeds=4)),
-    ]
-    done = subprocess.run([*isolated, *script], capture_output=True, text=True, timeout=280, check=False)
+    done = on_loopback_only(
+        sys.executable, ROOT / "tests/training/on_ray.py", card(tmp_path, lab__updates=60, lab__seeds=4)
+    )
     assert done.stdout.splitlines()[-1:] == ["killed 1 worker on 2 nodes; measurements equal: True"], done.stderr[
         -2000:
     ]

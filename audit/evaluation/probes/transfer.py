@@ -220,7 +220,7 @@ class Tagging(LinearOnLayers, LearnsLabels):
             counts[word][tag] += 1
         commonest, otherwise = (
             {word: tags.most_common(1)[0][0] for word, tags in counts.items()},
-            np.bincount(labels).argmax(),
+            int(np.bincount(labels).argmax()),
         )
         guessed = [commonest.get(word, otherwise) for word in _tagged_words(corpus, test)]
         return {

@@ -32,7 +32,7 @@ def caveats(
 def _runs_without_value(card: Card, found: ScoresByArm) -> Iterator[str]:
     """Says which runs diverged, are unfinished or stop short, and the step that would let them count."""
     judged = [(arm, score) for arm in card.judged_arms for score in found[arm][decisive_quantities(card)[0]]]
-    missing, counted_anyway, diverged = [], [], []
+    missing, counted_anyway, diverged = list[str](), list[str](), list[str]()
     for arm, score in judged:
         run, steps, called = score.run, score.series.steps, f"{arm} run {score.run.name}"
         if score.divergence:

@@ -56,7 +56,7 @@ def _lead(shape: Shape) -> str:
 
 
 def _pattern(shape: Shape, lead: str) -> tuple[str, set[str]]:
-    parts, names = [], list[str]()
+    parts, names = list[str](), list[str]()
     for place, piece in enumerate(shape):
         without_unit = re.sub(r"^[^\W\d_]+(/\w+)?", "", piece) if place else piece
         label = "_".join(_words(re.split(r"[,;|]", without_unit)[-1])[-3:])

@@ -153,8 +153,14 @@ class Probing:
         card, arms = self.card, {}
         for name in folders:
             objective = _OBJECTIVE_OF_FAMILY.get(families.get(name, "causal"), "span")
-            changes = {"name": None if name in ("candidate", "rival") else name, "objective": objective, "settings": {}}
-            changes |= {"checkpoints": folders[name], "learning_rate": None, "declared": Declared(independent=True)}
+            changes: dict[str, object] = {
+                "name": None if name in ("candidate", "rival") else name,
+                "objective": objective,
+                "settings": {},
+                "checkpoints": folders[name],
+                "learning_rate": None,
+                "declared": Declared(independent=True),
+            }
             arms[name] = card.arms[name][1].model_copy(update=changes)
         parts = card.parts_of(card.deciding)
         deciding = card.deciding if set(parts) <= set(self.measures) else self.measures[0]

@@ -137,7 +137,7 @@ class TrainerPlan:
         (section, *index), arm = self.card.arms[name]
         written = self.card._document.tree.get(section)
         written = written[int(index[0])] if isinstance(written, list) else written
-        text = (written or {}).get("objective")
+        text = str((written or {}).get("objective"))
         return text.strip() if keyword(text) == arm.objective else arm.objective
 
 

@@ -125,7 +125,7 @@ class ContinuedModel(Model):
         def added_to_scores(allowed: torch.Tensor) -> torch.Tensor:
             return torch.where(allowed, 0.0, torch.finfo(torch.float32).min)[:, None]
 
-        settings = self._body.config
+        settings: Any = self._body.config
         some_layers_slide = "sliding_attention" in (getattr(settings, "layer_types", None) or ())
         if not (some_layers_slide or (self.config.model_type in ALL_LAYERS_SLIDE and settings.sliding_window)):
             return added_to_scores(visible)

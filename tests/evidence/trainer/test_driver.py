@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
-from helpers import gate
+from helpers import gate, on_loopback_only
 from toy_trainer import calls, toy_card
 
 import audit
@@ -181,9 +181,6 @@ print(json.dumps(results.verdict))
 def test_on_ray(tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-    pytest.importorskip("ray")
-    done = subprocess.run(
-        [sys.executable, "-c", ON_RAY, toy_card(tmp_path)], capture_output=True, text=True, check=False
-    )
+    done = on_loopback_only(sys.executable, "-c", ON_RAY, toy_card(tmp_path))
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout.splitlines()[-1]) == "PASS" and len(calls(tmp_path)) == 6

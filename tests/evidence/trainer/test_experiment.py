@@ -22,6 +22,7 @@ def faults(results):
     return [(fault["gate"], fault["arm"]) for fault in results["evidence"]["faults"]]
 
 
+@pytest.mark.usefixtures("quick_reports")
 def test_a_whole_audit_is_tuned_equally_archived_and_never_paid_for_twice(tmp_path, monkeypatch):
     monkeypatch.setenv("TOY_TOKEN", "a secret of the environment")
     ladder = [{"size": "1M", "layers": 1}, {"size": "8M", "layers": 2}]

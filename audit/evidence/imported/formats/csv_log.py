@@ -93,10 +93,10 @@ def _chart(table: Table, axis: str | None, is_chosen: bool) -> list[Run]:
         cells = [Row(r.line, {counter: r[axis]} | {tag: r[c[0]] for tag, c in tags.items()}) for r in table.rows]
         rows.enter_rows(run, cells, counter, is_chosen)
         run.settings.clear()
-        for tag, (column, *ends) in tags.items():
+        for tag, (mean, *ends) in tags.items():
             if spread := next((row for row in table.rows if len({row[end] for end in ends}) > 1), None):
                 message = (
-                    f"'{column}' is an average here, since its MIN and MAX differ. Export the chart with no grouping, "
+                    f"'{mean}' is an average here, since its MIN and MAX differ. Export the chart with no grouping, "
                     "or export each run's history."
                 )
                 run.series[tag] = Series(fault=table.problem(spread, message))

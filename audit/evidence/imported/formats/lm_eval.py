@@ -68,7 +68,7 @@ def read(path: Path, tree: dict[str, Any]) -> Run:
     for task, row in tree["results"].items():
         asked = _asked(tree, task, options)
         listed = part(tree, "configs", task).get("metric_list")
-        higher = {e.get("metric"): e.get("higher_is_better") for e in listed or () if isinstance(e, dict)}
+        higher = {str(e.get("metric")): e.get("higher_is_better") for e in listed or () if isinstance(e, dict)}
         higher |= part(tree, "higher_is_better", task)
         output = part(tree, "configs", task).get("output_type")
         for key, value in row.items():

@@ -41,7 +41,7 @@ def read(path: Path, options: LogOptions) -> list[Run]:
     patterns, chosen = [LinePattern(text) for text in options.lines], options.columns.get("step")
     axis = rows.axis_column([name for pattern in patterns for name in pattern.fields], chosen)
     found: list[Row] = []
-    step, number, line = {}, 0, "\n"
+    step, number, line = dict[str, str](), 0, "\n"
     for number, line in enumerate(plain_lines(path, options.encoding), 1):
         if cells := {name: text for pattern in patterns for name, text in pattern.search(line).items()}:
             step = {axis: cells[axis]} if axis and axis in cells else step

@@ -72,8 +72,10 @@ def _is_count(value: Any) -> bool:
 
 def _run(path: Path, state: dict[str, Any]) -> Run:
     run, step = Run(path, "trainer state"), int(state["global_step"])
+    # The totals are zero where nothing counted them.
     totals = {name: state.get(name) for name in ("num_input_tokens_seen", "total_flos") if state.get(name)}
-    for entry in (*state["log_history"], {"step": step} | totals):  # The totals are zero where nothing counted them.
+    entries: list[dict[str, Any]] = [*state["log_history"], {"step": step} | totals]
+    for entry in entries:
         for name, value in entry.items():
             if name != "step" and isinstance(value, int | float) and not isinstance(value, bool):
                 part, _, rest = name.partition("_")
