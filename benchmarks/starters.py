@@ -2,7 +2,8 @@
 
     python benchmarks/starters.py CARD... [--only shipped|seeds|processors]
 
-Each card runs on one core. Its row ends at the first verdict that differs, which makes it a close call.
+Each card runs on one core. Its row ends at the first verdict that differs, which makes it a close call. The
+processor's own arithmetic is not run twice.
 """
 
 import argparse
@@ -12,6 +13,8 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+import torch
 
 from audit.support import cache
 
@@ -38,8 +41,9 @@ def variants(card: Path, seeds: int, only: str | None) -> Iterator[tuple[str, di
     for first in FIRST_SEEDS if only in (None, "seeds") else ():
         yield f"seeds from {first}", results_of(card, list(range(first, first + seeds)))
     for name in CAPABILITIES if only in (None, "processors") else ():
-        # The cache does not know one kind of arithmetic from another.
-        yield name, results_of(card, ATEN_CPU_CAPABILITY=name, AUDIT_CACHE=f"{cache.folder()}-{name}")
+        if name != torch.backends.cpu.get_cpu_capability().lower():
+            # The cache does not know one kind of arithmetic from another.
+            yield name, results_of(card, ATEN_CPU_CAPABILITY=name, AUDIT_CACHE=f"{cache.folder()}-{name}")
 
 
 def main(cards: list[Path], only: str | None) -> None:
@@ -50,7 +54,7 @@ def main(cards: list[Path], only: str | None) -> None:
                 other = f"{name}: {outcome(results)}"
                 break
             same.append(name)
-        gain = "{gain:+.3f} ({low} to {high})".format(**shipped["comparison"])
+        gain = "{gain:+.3f} ({low:+.3f} to {high:+.3f})".format(**shipped["comparison"])
         print(f"| {card.stem} | {outcome(shipped)} | {gain} | same: {', '.join(same)} | differs: {other} |", flush=True)
 
 

@@ -51,7 +51,7 @@ def advice_of(case: Case, doubts: list[Finding]) -> Finding | None:
             return _advice("change_card", names=[found.id], change=found.change, runs=found.runs)
         if found.cause in _ADVICE_BY_CAUSE:
             runs = FEWEST_SEEDS - found.names[0] if found.cause == "borrowed_spread" else None
-            runs = case.runs if found.id == "scale" else runs
+            runs = case.runs_at_another_size if found.id == "scale" else runs
             return _advice(_ADVICE_BY_CAUSE[found.cause], found.arms, found.measure, names=found.names, runs=runs)
         if found.id == "tuning" and found.names:
             runs = len(found.names) * len(case.evidence.values(found.arms[0], case.card.deciding))

@@ -75,6 +75,12 @@ class Case:
         """How many training runs the judged arms have at the size that decides."""
         return sum(len(self.evidence.values(arm, self.card.deciding)) for arm in self.card.judged_arms)
 
+    @property
+    def runs_at_another_size(self) -> int:
+        """How many training runs another size or budget takes. It is tuned anew, with about as many trials."""
+        searches = [search for arm, search in self.evidence.tuning.items() if arm in self.card.judged_arms]
+        return self.runs + sum(len(search.tried) for search in searches if self.section)
+
     @cached_property
     def real_controls(self) -> list[str]:
         """The controls that could have failed."""

@@ -45,3 +45,10 @@ def test_a_firm_verdict_needs_no_step_and_a_faulty_one_names_its_gate():
     assert judged(card, evidence).next_step is None
     evidence.leakage.status = "fail"
     assert judged(card, evidence).advice.names == ["leakage"]
+
+
+def test_the_cost_of_another_size_counts_its_tuning():
+    card, evidence = lab(lower_rungs=[])
+    trials = sum(len(search.tried) for search in evidence.tuning.values())
+    advice = judged(card, evidence).advice
+    assert trials and (advice.change, advice.runs) == ({"lab": {"ladder": 3}}, 2 * (2 * SEEDS + trials))

@@ -124,4 +124,5 @@ def _with_longer_training(case: Case, found: Finding) -> Finding:
     updates = case.evidence.arms[RIVAL].updates
     if not updates or not case.evidence.in_lab or updates >= limits.UPDATES:
         return found
-    return replace(found, change={"lab": {"updates": min(4 * updates, limits.UPDATES)}}, runs=case.runs)
+    change = {"lab": {"updates": min(4 * updates, limits.UPDATES)}}
+    return replace(found, change=change, runs=case.runs_at_another_size)

@@ -34,11 +34,11 @@ def _one_size(case: Case) -> Finding:
             "untested",
             "one_size",
             change={"trainer": {"ladder": ["A SMALLER SIZE", "THIS SIZE"]}},
-            runs=case.runs,
+            runs=case.runs_at_another_size,
         )
     if start := case.evidence.start:
         return Finding("scale", "untested", "one_size", change={"lab": {"start_from": ["A SMALLER MODEL", start]}})
-    return Finding("scale", "untested", "one_size", change={"lab": {"ladder": 3}}, runs=2 * case.runs)
+    return Finding("scale", "untested", "one_size", change={"lab": {"ladder": 3}}, runs=2 * case.runs_at_another_size)
 
 
 def _by_trend(case: Case, judgement: Judgement, ladder: Ladder) -> Finding:
