@@ -49,7 +49,9 @@ def main(folder: Path, other: Path) -> None:
             seconds[name], widths[name] = usage.ru_utime + usage.ru_stime, found["high"] - found["low"]
             gain = "{gain:+.4f} ({low:+.4f} to {high:+.4f})".format(**found)
             print(f"| {name} | {seconds[name]:.0f} s | {results['verdict']} | {gain} |", flush=True)
-    print(f"Time: {seconds['this'] / seconds['other']:.2f}×. Interval: {widths['this'] / widths['other']:.2f}× as wide.")
+    print(
+        f"Time: {seconds['this'] / seconds['other']:.2f}×. Interval: {widths['this'] / widths['other']:.2f}× as wide."
+    )
 
 
 if __name__ == "__main__":

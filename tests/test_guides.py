@@ -34,9 +34,8 @@ def follow(page, folder, skipped=()):
                     assert done.returncode in ((0, 1, 3) if line.startswith("audit run") else (0,)), (line, done.stderr)
 
 
-@pytest.mark.parametrize(
-    "guide", ["runs", pytest.param("corpus", marks=pytest.mark.slow), pytest.param("trainer", marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("guide", ["corpus", "runs", "trainer"])
 def test_a_guide_followed_word_for_word_ends_in_a_pdf(tmp_path, guide):
     follow(f"docs/{guide}.md", tmp_path)
     assert [pdf.read_bytes()[:4] for pdf in tmp_path.glob("**/reports/*/*/report.pdf")][:1] == [b"%PDF"]

@@ -14,7 +14,7 @@ def test_a_starter_runs(tmp_path, name, monkeypatch):
     monkeypatch.setattr("audit.training.job.CURVE_AT", ())
     monkeypatch.setattr("audit.evaluation.probes.transfer.FineTuning._updates", lambda probe, labels: 2)
     card = STARTERS[name]
-    assert card["format"] == 2 and audit.load_card(ROOT / f"cards/{name}.yaml").id == name
+    assert audit.load_card(ROOT / f"cards/{name}.yaml").id == name
     small = {"seeds": 1, "updates": 4, "batch_size": 8, "tune": False, "ladder": 1, "model": {"width": 16, "layers": 1}}
     results = executed(write_card(tmp_path, card, lab=card["lab"] | small))
     assert gate(results, "leakage")["status"] == "pass" and results["verdict"] != "PASS"

@@ -82,7 +82,7 @@ def open_points(run: RunView) -> list[ListedFinding]:
     weighty = [text for text in results.caveats if results.caveat_weights.get(text, "weighty") == "weighty"]
     once = {
         point.reason: point
-        for point in reversed([*points, *(ListedFinding("Caveat", "weighty", text) for text in weighty)])
+        for point in reversed([*points, *(ListedFinding("Caveats", "weighty", text) for text in weighty)])
     }
     shown = [point for point in reversed(once.values()) if point.reason not in (*moot, why and why.reason)]
     return sorted(shown, key=lambda point: list(STATUSES).index(point.status))
@@ -107,6 +107,8 @@ def _advice(run: RunView) -> str:
         return f"{advice}, provided that {CHALLENGES[worst.id][1]}."
     if worst.status == "waived":
         return f"{advice}, provided that you accept that the team set a check aside."
+    if worst.status == "inconclusive":
+        return f"{advice}, provided that the runs that are lacking would agree."
     return f"{advice}, provided that the runs of both vary alike."
 
 

@@ -40,13 +40,13 @@ def seeds_that_settle(case: Case) -> int | None:
 
 
 def advice_of(case: Case, doubts: list[Finding]) -> Finding | None:
-    """A fault comes first, then an experiment that is too small, an unsettled gate, and the worst of the doubts."""
+    """A fault comes first, then a missing run or too small an experiment, an unsettled gate, and the worst doubt."""
     if case.verdict == "INVALID":
         return _advice("fix_fault", names=[deciding_gate(case.judgement.gates).family])
-    too_small = [found for found in doubts if found.cause in ("shows_nothing", "too_small")]
+    basic = [found for found in doubts if found.cause in ("shows_nothing", "too_small", "seeds_missing")]
     unsettled = [gate for gate in case.judgement.gates if gate.status == "inconclusive"]
     is_open = case.verdict == "INCONCLUSIVE"
-    for found in [*too_small, *(unsettled if is_open else doubts)]:
+    for found in [*basic, *(unsettled if is_open else doubts)]:
         if found.change:
             return _advice("change_card", names=[found.id], change=found.change, runs=found.runs)
         if found.cause in _ADVICE_BY_CAUSE:

@@ -62,7 +62,8 @@ class Finding:
     @property
     def is_doubt(self) -> bool:
         """Whether it keeps a PASS or a FAIL from being firm."""
-        return self.status in ("overturns", "untested", "waived") or self.cause == "borrowed_spread"
+        lacks_runs = self.id == "seeds" and (self.status == "inconclusive" or self.cause == "borrowed_spread")
+        return lacks_runs or self.status in ("overturns", "untested", "waived")
 
     def add(self, cause: str, **facts: Any) -> None:
         self.parts.append(Finding(self.id, self.status, cause, **facts))

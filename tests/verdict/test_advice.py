@@ -52,3 +52,12 @@ def test_the_cost_of_another_size_counts_its_tuning():
     trials = sum(len(search.tried) for search in evidence.tuning.values())
     advice = judged(card, evidence).advice
     assert trials and (advice.change, advice.runs) == ({"lab": {"ladder": 3}}, 2 * (2 * SEEDS + trials))
+
+
+@pytest.mark.parametrize("arm", ["candidate", "rival"])
+def test_a_fail_with_a_run_missing_is_not_firm_and_that_run_is_the_next_step(arm):
+    card, evidence = lab({"candidate": 0.5}, under_control={"candidate": 0.1})
+    assert (judged(card, evidence).verdict, judged(card, evidence).strength) == ("FAIL", "firm")
+    next(row for row in evidence.measurements if row.arm == arm).value = None
+    results = judged(card, evidence)
+    assert (results.verdict, results.strength, results.advice.cause) == ("FAIL", "conditional", "complete_runs")

@@ -16,8 +16,8 @@ from audit.support.wording import counted, listing, number, shorten
 def caveats(
     card: Card, evidence: Evidence, runs: Mapping[str, Sequence[Run]], found: ScoresByArm, options: RunOptions
 ) -> Iterator[str]:
-    yield from _runs_without_value(card, found)
     yield from _remarks(runs)
+    yield from _runs_without_value(card, found)
     yield from _uneven_measures(card, found)
     yield from _later_steps(card, evidence, options)
     yield from _unnamed_arms(card, evidence)
