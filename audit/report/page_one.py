@@ -91,7 +91,7 @@ def _described(run: RunView, arm: str) -> str:
     if task := shorten(info.description.partition(". ")[0].removesuffix("."), 130):
         return f"{name} ({task[0].lower()}{task[1:]}{f', with {_RECIPES[recipe]}' if recipe else ''})"
     objective = info.objective.replace("_", " ")
-    return name if objective in name.replace("_", " ") else f"{name} ({objective})"
+    return name if objective in name.replace("_", " ").replace("-", " ") else f"{name} ({objective})"
 
 
 def _source(run: RunView) -> str:

@@ -33,7 +33,7 @@ LOGGED_EPOCHS = Fact("Epochs logged", tolerance=NEAR)
 CALLS = Fact("Steps, as calls to the tracker", tolerance=NEAR)
 AXES = {"steps": STEPS, "epochs": LOGGED_EPOCHS, "calls": CALLS}
 ALL_STEPS = Fact(
-    "Steps in all", f"(max|{_COUNT}){_OF_TRAINING}(steps|updates|iters|iterations)|(max|train)(step|iter)", NEAR
+    "Planned steps", f"(max|{_COUNT}){_OF_TRAINING}(steps|updates|iters|iterations)|(max|train)(step|iter)", NEAR
 )
 TOKENS = Fact(
     "Tokens",

@@ -98,14 +98,14 @@ def test_rows_of_statistics_are_left_out(tmp_path):
         ("_step", (4000, 2000), "steps"),
         ("train/global_step", ([4000] * 3, [1500, 2000, 2600]), "steps"),
         ("Tokens (B)", (20.5, 10.5), "tokens"),
-        ("max_steps", ("40k", "20k"), "steps in all"),
+        ("max_steps", ("40k", "20k"), "planned steps"),
         ("n_params", ("1.3B", "350M"), "parameters"),
         ("batch_size", (512, 256), "batch size"),
         ("n_items", (200, 10000), "test items"),
         ("split", ("train", "test"), "split"),
         ("num_fewshot", (5, 0), "shots"),
         ("prompt", ("Q: {}", "{}"), "prompt"),
-        ("Name", (["a-step100", "a-step200", "a-step300"], ["b-step100", "b-step200", "b-step300"]), "steps in all"),
+        ("Name", (["a-step100", "a-step200", "a-step300"], ["b-step100", "b-step200", "b-step300"]), "planned steps"),
     ],
 )
 def test_what_a_column_shows_enters_the_match(tmp_path, column, cells, named):
