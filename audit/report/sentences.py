@@ -166,7 +166,7 @@ _REMARKS = {
     "collapse_unseen": "{value:g} runs of each arm cannot show how often training collapses: they can miss a failure "
     "that hits one run in {bar:,.0f}.",
     "stopped_for_items": "Training stopped at {value:g} seeds, since the doubt lies in the test items.",
-    "seeds_as_needed": "Seeds were added as needed, with looks at {names} seeds. Every interval allows for that.",
+    "seeds_as_needed": "Seeds were added as needed, with looks at {names:list} seeds. Every interval allows for that.",
     "two_models_only": "With one training run for each arm, the claim is limited to these two models.",
     "scope_world": "Small models in a built-in world show a mechanism; they promise nothing about large models or "
     "real data.",
@@ -199,6 +199,7 @@ _ADVICE = {
     "choose_shared_measure": "Decide on a measure that scores both arms on the same targets.",
     "narrow_margin": "Allow a smaller loss in “min_gain” (no new runs).",
     "choose_easier_measure": "Decide on a measure on which these models have some skill.",
+    "judge_generation": "Add a guardrail on a measure of generated output.",
     "undo_moves": "Undo what has moved, and keep every seed that ran; to settle a close result, add seeds.",
 }
 SENTENCES = _GATES | _CHALLENGES | _REMARKS | _ADVICE

@@ -28,7 +28,11 @@ _ADVICE_BY_CAUSE = {
     "own_targets": "choose_shared_measure",
     "margin_too_wide": "narrow_margin",
     "shows_nothing": "choose_easier_measure",
+    "generation_not_judged": "judge_generation",
+    "generation_unknown": "judge_generation",
 }
+_COME_FIRST = ("shows_nothing", "too_small", "seeds_missing", "generation_not_judged", "generation_unknown")
+"""Gaps in the experiment, which no tuning and no further size can close."""
 
 
 def seeds_that_settle(case: Case) -> int | None:
@@ -40,10 +44,10 @@ def seeds_that_settle(case: Case) -> int | None:
 
 
 def advice_of(case: Case, doubts: list[Finding]) -> Finding | None:
-    """A fault comes first, then a missing run or too small an experiment, an unsettled gate, and the worst doubt."""
+    """A fault comes first, then a gap in the experiment, an unsettled gate, and the worst of the doubts."""
     if case.verdict == "INVALID":
         return _advice("fix_fault", names=[deciding_gate(case.judgement.gates).family])
-    basic = [found for found in doubts if found.cause in ("shows_nothing", "too_small", "seeds_missing")]
+    basic = [found for found in (*doubts, *case.judgement.gates) if found.cause in _COME_FIRST]
     unsettled = [gate for gate in case.judgement.gates if gate.status == "inconclusive"]
     is_open = case.verdict == "INCONCLUSIVE"
     for found in [*basic, *(unsettled if is_open else doubts)]:
