@@ -141,3 +141,9 @@ def test_the_training_loss_is_kept_for_the_report(tmp_path):
     script_runs(tmp_path)
     last = executed(card_for(tmp_path, "new-*", "old-*"))["evidence"]["arms"]["rival"]["losses"][-1]
     assert last == pytest.approx([300, 3.4, 3.419, 3.438])
+
+
+@pytest.mark.parametrize("text", ["", '[{"step": 100, "val_loss": 2.5}]\n'])
+def test_json_lines_without_an_object_are_refused_as_that(tmp_path, text):
+    with pytest.raises(audit.InputError, match=r"new\.jsonl:1: no line here is a JSON object"):
+        read(tmp_path, "new.jsonl", text)

@@ -12,7 +12,7 @@ from audit.data.table import Row
 from audit.evidence.imported.formats import rows
 from audit.evidence.imported.run import Run
 from audit.evidence.imported.settings import leaves
-from audit.support.errors import InputError
+from audit.support.errors import InputError, Problem
 from audit.support.textfile import inner_suffix, lines
 
 _SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".txt", ".out")
@@ -36,6 +36,8 @@ def is_log(path: Path, options: LogOptions) -> bool:
 def read(path: Path, options: LogOptions) -> list[Run]:
     broken: list[int] = []
     found, chosen = list(_rows(lines(path, options.encoding), broken)), options.columns.get("step")
+    if not found:
+        raise InputError(Problem("no line here is a JSON object, and a log needs one for each step.", path, 1))
     axis = rows.axis_column({name: None for row in found for name in row.cells}, chosen)
     if axis is None:
         raise rows.no_axis(path, chosen)
