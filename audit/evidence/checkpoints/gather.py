@@ -26,6 +26,7 @@ from audit.evidence.scores import (
     measure_info,
     unless_templated,
 )
+from audit.support.activity import doing
 from audit.support.resources import Resources
 from audit.support.wording import listing, summary
 from audit.training.machine import resolve_device
@@ -57,7 +58,8 @@ def checkpoint_evidence(card: Card, design: Design, subjects: Sequence[Subject],
     probed: ByArm = {arm: [] for arm in card.arms}
     for done, subject in enumerate(subjects):
         resources.progress(done, len(subjects))
-        probed[subject.arm].append(_probe(card, design, subject, device, probed[subject.arm]))
+        with doing(f"Probing checkpoint {done + 1} of {len(subjects)}"):
+            probed[subject.arm].append(_probe(card, design, subject, device, probed[subject.arm]))
     resources.progress(len(subjects), len(subjects))
 
     corpus, others = subjects[0].corpus, card.candidates[1:]
