@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from statistics import median_low
+from statistics import fmean, median_low
 
 from audit.card.imported import RunOptions
 from audit.card.schema import RIVAL, Card
@@ -25,6 +25,7 @@ _Pair = tuple[list[RunScore], list[RunScore]]
 
 _COMMON_COUNT = 0.05
 _HEADS_FLOPS = 0.25  # An objective's head may add this share. More than that shows another model or budget.
+_DATA_ORDER = 0.25  # Batches of short texts may hold this share more tokens in one seed's order than in another's.
 _LONGEST_TEXT = 80
 _MOST_OTHER_ROWS = 8
 _ALWAYS_SHOWN = ("version", "shots", "limit")
@@ -72,6 +73,7 @@ def match_runs(
     training = training or next(iter(sides.values()))
     rows = _fact_rows(facts.OF_TRAINING + facts.OF_EVALUATION, training)
     more = list(_rows_by_measure(card, sides, training))
+    _allow_for_data_order(rows, training)
     _weigh(card, rows, training, options, caveats)
     shown = {fact for fact, row in rows.items() if row.equal is not None and (row.required or not row.equal)}
     budget_shown = bool(shown & {facts.STEPS, facts.LOGGED_EPOCHS, facts.ALL_STEPS, facts.TOKENS})
@@ -133,6 +135,17 @@ def _harness_rows(task: str, sides: _Pair) -> Iterator[MatchRow]:
         yield MatchRow.of(f"{task}: other settings", f"{equal} stated", f"{equal} stated")
 
 
+def _allow_for_data_order(rows: dict[Fact, MatchRow], sides: _Pair) -> None:
+    """In equal steps, each seed may read another number of tokens. The arms' means must then agree."""
+    if facts.STEPS not in rows or not rows[facts.STEPS].equal:
+        return
+    for fact in rows.keys() & {facts.TOKENS, facts.FLOPS}:
+        ours, theirs = ([score.shown.get(fact) for score in side] for side in sides)
+        counts = [[count for count in side if isinstance(count, float)] for side in (ours, theirs)]
+        if all(counts) and match_row("", ours, theirs, _DATA_ORDER).equal:
+            rows[fact].equal = match_row("", [fmean(counts[0])], [fmean(counts[1])], fact.tolerance or 0).equal
+
+
 def _weigh(card: Card, rows: dict[Fact, MatchRow], sides: _Pair, options: RunOptions, caveats: list[str]) -> None:
     """A stand-in, such as epochs for tokens, can raise a doubt, and counts only where nothing better is shown."""
     known = {fact for fact, row in rows.items() if row.equal is not None}
@@ -182,6 +195,7 @@ def _other_differences(
     first, rows = sides[0][0], []
     explained = {fold(name) for arm in (candidate, RIVAL) for name in card.arms[arm][1].settings} | set(facts.ARM_NAMES)
     read = {name for names in facts.surest_names(first.settings).values() for name in names}
+    read |= {name for name in first.settings if facts.fact_named(name) is facts.LEARNING_RATE}
     for name in first.settings:
         ours, theirs = ({plain_text(score.settings.get(name, "")) for score in side} for side in sides)
         may_be_chance = min(map(len, sides)) < 2 and (name in first.run.unsure or name not in first.run.settings)

@@ -122,6 +122,21 @@ def test_a_table_can_show_a_match_and_a_tuned_rate_does_not_spoil_it(tmp_path):
     assert "Columns that were not read: gpu." in results["evidence"]["notes"] and "differ in gpu" in caveats(results)
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs", "is_equal"),
+    [
+        ([2300, 2400, 2550], [2300, 2400, 2550], True),
+        ([2300, 2400, 2550], [2520, 2330, 2410], True),
+        ([2500, 2600, 2750], [2300, 2400, 2550], False),
+        ([1000, 2000, 3000], [2000, 2000, 2000], False),
+    ],
+)
+def test_tokens_that_vary_with_the_order_of_the_data_match_by_their_means(tmp_path, ours, theirs, is_equal):
+    results = executed(card_for(tmp_path, table(step=(20, 20), tokens=(ours, theirs))))
+    assert next(row["equal"] for row in results["evidence"]["match"] if row["what"] == "Tokens") is is_equal
+    assert (results["verdict"] == "INVALID") is not is_equal
+
+
 def test_a_scattered_count_of_tracker_calls_shows_no_match_unless_the_card_calls_it_steps(tmp_path):
     lines = table(_step=(4000, [1500, 2000, 2600]), State=("finished", "finished"))
     results = executed(card_for(tmp_path, lines))
