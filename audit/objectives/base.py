@@ -116,10 +116,6 @@ class Objective(Section):
         """Bounds that the measured incentive vector must keep if the objective is what it says."""
         return {}
 
-    def steady(self, tokens: int) -> bool:
-        """Whether rows of so many content tokens always give batches of one shape and one number of targets."""
-        return self.fixed
-
     def shows_its_rule(self, batch: Batch) -> bool:
         """Whether a batch of one example is fit to be the report's picture of the objective."""
         return True

@@ -31,9 +31,6 @@ class Causal(Objective):
             return super().description
         return f"Predict each token from the tokens before it, but never score one in {self.goldfish} (goldfish loss)."
 
-    def steady(self, tokens: int) -> bool:
-        return not self.goldfish
-
     def batch(self, examples: Examples, draw: Draw) -> Batch:
         scored = examples.tokens != NONE
         if self.goldfish:

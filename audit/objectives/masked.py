@@ -57,9 +57,6 @@ class Masked(Masking):
         "It is the default for text under the modern design.",
     )
 
-    def steady(self, tokens: int) -> bool:
-        return isinstance(self.mask_rate, float) and max(self.mask_rate * tokens, 1.0).is_integer()
-
     def batch(self, examples: Examples, draw: Draw) -> Batch:
         hidden = self.hide(examples, draw)
         batch = fill_in(examples.tokens, hidden)

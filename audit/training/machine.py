@@ -13,7 +13,6 @@ from audit.support.errors import InputError, suggest
 from audit.training.job import Training
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
-CPU_STATES = 170_000  # numbers in one layer's states: more seeds at once than this fall out of a core's cache
 GPU_ROWS = 65_535  # CUDA's attention kernels launch a block for each row, and a grid has no more
 PROCESS_BYTES = 400_000_000
 
@@ -79,17 +78,12 @@ def chunks(seeds: Sequence[int], training: Training, corpus: Corpus, hardware: H
 
 
 def _most_together(training: Training, corpus: Corpus, hardware: Hardware) -> int:
-    """Padding one seed's batch to another's shape changes the order of its sums.
+    """On a CPU seeds train alone, so that each gives the same bits however the work is shared out.
 
-    On a CPU, where stacking gains little for such batches, they train alone; so a seed gives the same bits whichever
-    seeds run beside it.
+    A seed's place in a stack changes how its sums are rounded, and stacking would save at most a fifth of the time.
     """
     model, tokens = training.model, training.rows_at_once * corpus.width
-    if not model.stacks_seeds:
+    if hardware.device == "cpu" or not model.stacks_seeds:
         return 1
-    if hardware.device == "cpu":
-        lengths = corpus.train.content.sum(1)
-        steady = lengths.min() == lengths.max() and training.objective.steady(int(lengths[0]))
-        return CPU_STATES // (tokens * model.width) if steady else 1
     needed = seed_bytes(training, corpus) + 12 * tokens * model.vocabulary
     return min(hardware.free_bytes // 2 // needed, GPU_ROWS // (2 * training.batch_size))  # Hard negatives double rows.

@@ -13,13 +13,13 @@ from audit.training.ray_pool import cluster_device
 
 @pytest.fixture
 def trained(tmp_path, monkeypatch):
-    """The seeds of each unit that is trained, with an empty cache."""
+    """The seed of each model that is trained, with an empty cache."""
     monkeypatch.setenv("AUDIT_CACHE", str(tmp_path / "cache"))
     units, train = [], work._train
     monkeypatch.setattr(
         work,
         "_train",
-        lambda model, seeds, *more: units.append([s.seed for s in seeds]) or train(model, seeds, *more),
+        lambda model, seeds, *more: units.extend(s.seed for s in seeds) or train(model, seeds, *more),
     )
     return units
 
@@ -32,14 +32,15 @@ def card(folder, **changes):
 
 def test_only_what_changed_is_trained_again(tmp_path, trained):
     first = executed(card(tmp_path))
-    assert trained == [[0, 1, 2]] * 2
+    assert trained == [0, 1, 2] * 2
+    trained.clear()
     again = executed(card(tmp_path, stop_rule__min_gain=0.5, title="Other words"))
-    assert len(trained) == 2 and again["measurements"] == first["measurements"]
+    assert not trained and again["measurements"] == first["measurements"]
     assert again["evidence"]["arms"]["rival"]["reused"] == [0, 1, 2]
     executed(card(tmp_path, lab__seeds=4))
-    assert trained[2:] == [[3]] * 2
+    assert trained == [3, 3]
     executed(card(tmp_path, incentive_vector__settings={"mask_rate": 0.5}))
-    assert trained[4:] == [[0, 1, 2]]
+    assert trained[2:] == [0, 1, 2]
 
 
 @pytest.mark.parametrize("objective", ["masked", pytest.param("replaced_token", marks=pytest.mark.slow)])
@@ -64,9 +65,9 @@ def test_a_damaged_entry_is_trained_again_and_the_cache_can_be_cleared(tmp_path,
             entry.write_bytes(entry.read_bytes().replace(b'"final_loss": ', b'"final_loss": 1'))
 
     damage(b'"scores"')  # The weights are whole, and are asked again.
-    assert executed(card(tmp_path))["measurements"] == first["measurements"] and len(trained) == 2
+    assert executed(card(tmp_path))["measurements"] == first["measurements"] and len(trained) == 6
     damage(b'"final_loss"')
-    assert executed(card(tmp_path))["measurements"] == first["measurements"] and trained[2:] == [[0, 1, 2]] * 2
+    assert executed(card(tmp_path))["measurements"] == first["measurements"] and trained[6:] == [0, 1, 2] * 2
     assert command("cache", "--clear") == 0 and cache.entries() == []
 
 
@@ -75,8 +76,9 @@ def test_an_interrupted_run_resumes(tmp_path, trained, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(workers, "work", lambda unit, advance: sys.exit() if trained else counting(unit, advance))
         executed(card(tmp_path))
+    assert len(trained) == 1
     executed(card(tmp_path))
-    assert len(trained) == 2
+    assert len(trained) == 6
 
 
 @pytest.mark.parametrize("objective", ["masked", pytest.param("span", marks=pytest.mark.slow)])
@@ -90,7 +92,17 @@ def test_a_seed_does_not_depend_on_its_neighbours_or_on_workers(tmp_path, object
             results, "rival", "relation_cloze"
         )[-1]
 
-    assert losses([2], 1) == losses([0, 1, 2], 2)
+    assert losses([2], 1) == losses([1, 2], 1) == losses([0, 1, 2], 2)
+
+
+def test_seeds_that_train_together_as_on_a_gpu_end_where_they_do_alone(tmp_path, monkeypatch):
+    def losses():
+        arms = audit.execute(card(tmp_path), jobs=1, cache=False).to_dict()["evidence"]["arms"]
+        return [seed["loss"] for arm in arms.values() for seed in arm["learning"]]
+
+    alone = losses()
+    monkeypatch.setattr("audit.training.machine._most_together", lambda *_: 3)
+    assert losses() == pytest.approx(alone, rel=1e-3) and len(set(alone)) == 6
 
 
 def test_an_absent_device_is_bad_input(tmp_path, monkeypatch, capsys):
