@@ -1,4 +1,5 @@
 # yaml-language-server: $schema=audit-card.schema.json
+# A close call: it is INCONCLUSIVE on some seeds, and a FAIL on others.
 id: architecture-objective  # the decision's folder in the archive
 title: Architecture and objective, crossed
 

@@ -1,4 +1,5 @@
 # yaml-language-server: $schema=audit-card.schema.json
+# A close call: it is INCONCLUSIVE on some seeds, and a PASS on others.
 id: goldfish  # the decision's folder in the archive
 title: Goldfish loss against memorisation
 
