@@ -90,11 +90,15 @@ def match_runs(
     return [*rows.values(), *more, *declared, *_other_differences(card, candidate, training, options, caveats)]
 
 
+def _values_of(fact: Fact, sides: _Pair) -> list[Values]:
+    return [[score.shown.get(fact) for score in side] for side in sides]
+
+
 def _fact_rows(wanted: Sequence[Fact], sides: _Pair) -> dict[Fact, MatchRow]:
     rows = {}
     for fact in wanted:
-        ours, theirs = ([score.shown.get(fact) for score in side] for side in sides)
-        if any(value is not None for value in ours + theirs):
+        ours, theirs = _values_of(fact, sides)
+        if any(value is not None for value in (*ours, *theirs)):
             rows[fact] = match_row(fact.label, ours, theirs, fact.tolerance or 0, fact.required)
     return rows
 
@@ -140,7 +144,7 @@ def _allow_for_data_order(rows: dict[Fact, MatchRow], sides: _Pair) -> None:
     if facts.STEPS not in rows or not rows[facts.STEPS].equal:
         return
     for fact in rows.keys() & {facts.TOKENS, facts.FLOPS}:
-        ours, theirs = ([score.shown.get(fact) for score in side] for side in sides)
+        ours, theirs = _values_of(fact, sides)
         counts = [[count for count in side if isinstance(count, float)] for side in (ours, theirs)]
         if all(counts) and match_row("", ours, theirs, _DATA_ORDER).equal:
             rows[fact].equal = match_row("", [fmean(counts[0])], [fmean(counts[1])], fact.tolerance or 0).equal
@@ -162,7 +166,7 @@ def _weigh(card: Card, rows: dict[Fact, MatchRow], sides: _Pair, options: RunOpt
     if (row := rows.get(facts.DEVICE_BATCH)) and row.required and facts.EPOCHS in known and rows[facts.EPOCHS].equal:
         row.equal = None  # As many steps went through as much of the data, so accumulation may explain it.
     if facts.FLOPS in known and not (facts.TOKENS in known and size_known):
-        ours, theirs = ([score.shown.get(facts.FLOPS) for score in side] for side in sides)
+        ours, theirs = _values_of(facts.FLOPS, sides)
         rows[facts.FLOPS].required = match_row("", ours, theirs, _HEADS_FLOPS).equal is False
     if options.step != "last" and facts.STEPS in rows and (row := rows.get(facts.ALL_STEPS)):
         row.required = False
