@@ -3,9 +3,7 @@
 import os
 
 import pytest
-from helpers import ROOT
-
-import audit
+from helpers import ROOT, executed, gate
 
 PASS, FAIL, OPEN = "PASS, conditional", "FAIL, conditional", "INCONCLUSIVE"
 # The outcomes that have been seen, and the range of the gain. A card with two outcomes is a close call.
@@ -50,6 +48,9 @@ def test_a_starter_gives_its_expected_outcome(name):
     if name == "continued-pretraining" and not os.environ.get("AUDIT_TEST_HUB"):
         pytest.skip("downloads a model; set AUDIT_TEST_HUB=1")
     outcomes, least, most = EXPECTED[name]
-    result = audit.execute(ROOT / f"cards/{name}.yaml", jobs=1)
-    assert (result.verdict if result.verdict == OPEN else f"{result.verdict}, {result.strength}") in outcomes
-    assert least <= result.to_dict()["comparison"]["gain"] <= most
+    results = executed(ROOT / f"cards/{name}.yaml")
+    verdict = results["verdict"]
+    assert (verdict if verdict == OPEN else f"{verdict}, {results['strength']}") in outcomes
+    assert least <= results["comparison"]["gain"] <= most
+    assert results["card"]["id"] == name and gate(results, "leakage")["status"] == "pass"
+    assert results["measurements"] and all(row["value"] is not None for row in results["measurements"])
