@@ -318,7 +318,7 @@ class Evidence(Stored):
     device: str | None = None
     trainer: TrainerRecord | None = None
     items: dict[Cell, Any] = Field({}, exclude=True)
-    """Each item's value, averaged over seeds, for the error from sampling items."""
+    """For each seed, each item's value, for the error from sampling items."""
     other_items: dict[Cell, Any] = Field({}, exclude=True)
     untrained_items: dict[Cell, Any] = Field({}, exclude=True)
     """As `items`, for `untrained`. A guardrail against the start needs them."""

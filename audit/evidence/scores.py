@@ -113,7 +113,7 @@ def add_scores(
             (evidence.other_readout if result.other_readout else evidence.measurements).append(row)
             grouped[result.measure, control, result.other_readout].append(result)
     for (measure, control, other), results in grouped.items():
-        (evidence.other_items if other else evidence.items)[arm, measure, control] = mean_items(results)
+        (evidence.other_items if other else evidence.items)[arm, measure, control] = items_by_seed(results)
         if control is None and measure == deciding:
             info.passes["rescore" if (info.readout == "rescore") != other else "native"] = results[0].passes
         if control is None and not other and (details := merged_details(results)):
@@ -145,8 +145,8 @@ def result_of(measure: str, results: Iterable[ProbeResult]) -> ProbeResult:
     return next(result for result in results if result.measure == measure)
 
 
-def mean_items(results: Iterable[ProbeResult]) -> Array:
-    return np.asarray(np.mean([result.items for result in results], 0))
+def items_by_seed(results: Iterable[ProbeResult]) -> list[Array]:
+    return [result.items for result in results]
 
 
 def merged_details(results: Sequence[ProbeResult]) -> dict[str, Any]:

@@ -32,5 +32,5 @@ def slices_of(
                 mean = items[seed].mean() if np.isfinite(result.value) else None
                 own.measurements.append(Measurement(arm=arm, seed=seed, measure=result.measure, value=mean))
             documents = None if questions.documents is None else questions.documents[where]
-            own.items[arm, result.measure, None] = by_document(np.mean(list(items.values()), 0), documents)
+            own.items[arm, result.measure, None] = [by_document(each, documents) for each in items.values()]
     return list(found.values())

@@ -3,8 +3,8 @@
 Nothing here trains. A `Search` says which trials it wants, and is told how they went. Arms that are compared search in
 step: when one wants more trials, the others get as many, and spend them on rates close to their best.
 
-The chosen rate is the middle of the range of rates that do about as well as the best, on a curve drawn through the
-trials. It need not have been tried. A small change in a score moves it a little, where picking the best trial would
+The chosen rate is the middle of the range of rates that do about as well as the best, on a smooth curve fitted to
+the trials. It need not have been tried. A small change in a score moves it a little, where picking the best trial would
 jump from one end of a tie to the other.
 """
 
@@ -24,8 +24,9 @@ STEP = 3  # between neighbouring rates
 WIDENINGS = 6  # at most
 LOSS_TIE = 0.05  # Losses within this share of each other, or within as many nats if they are below 1, are the same.
 WELL_TRAINED = 0.8  # of the greatest progress
+SMOOTHING = 0.8  # steps: the standard deviation of the bell that weighs the trials around a rate
 TIE_ERRORS = 2  # Scores within this many standard errors of the best are as good as it.
-NEAR_EDGE = 0.9  # of the way from the outermost trial to the next: a chosen rate short of it widens the search
+NEAR_EDGE = 0.7  # of the way from the outermost trial to the next: a chosen rate short of it widens the search
 
 
 @dataclass(frozen=True)
@@ -128,12 +129,14 @@ class Search:
         if len(curve) < 2:
             return leader.attempt
         tried = np.log([outcome.rate for outcome in curve])
-        rates = np.union1d(np.linspace(tried[0], tried[-1], 401), tried)
-        scores = np.interp(rates, tried, [self.sign * outcome.value for outcome in curve])
-        losses = np.interp(rates, tried, [outcome.loss for outcome in curve])
+        rates = np.union1d(np.linspace(tried[0], tried[-1], 201), tried)
+        scores = [self.sign * outcome.value for outcome in curve]
+        losses = -_smoothed(rates, tried, [-outcome.loss for outcome in curve])
         progress = np.interp(rates, tried, [outcome.progress for outcome in curve])
-        error = min(_error_of_difference(leader, outcome) for outcome in curve if outcome is not leader)
-        good = scores >= scores.max() - TIE_ERRORS * error - 1e-9
+        tie = TIE_ERRORS * min(_error_of_difference(leader, other) for other in curve if other is not leader) + 1e-9
+        # The fit finds a peak between two trials. Straight lines keep all of a plateau, which the fit would ripple.
+        fitted, joined = _smoothed(rates, tried, scores), np.interp(rates, tried, scores)
+        good = (fitted >= fitted.max() - tie) | (joined >= joined.max() - tie)
         good &= _is_well_trained(progress, progress[good].max())
         good &= losses <= losses[good].min() + LOSS_TIE * max(losses[good].min(), 1)
         # Of several separate ranges, the widest: the middle of them all could lie in a dip.
@@ -171,6 +174,16 @@ class Search:
         if min(place, last - place) >= NEAR_EDGE:
             return None
         return _rounded(rates[0] / STEP if place <= last / 2 else rates[-1] * STEP)
+
+
+def _smoothed(rates: Array, tried: Array, values: Sequence[float]) -> Array:
+    """Local quadratic regression over log rates, cut off at the best trial: a cliff would make a parabola soar."""
+    steps = (tried - rates[:, None]) / math.log(STEP)
+    weights = np.exp(-((steps / SMOOTHING) ** 2) / 2) + 1e-6  # The floor keeps a sparse grid solvable.
+    powers = np.stack([np.ones_like(steps), steps, steps * steps][: len(tried)], 1)
+    weighted = powers * weights[:, None]
+    fitted = np.linalg.solve(weighted @ powers.swapaxes(1, 2), weighted @ np.array(values)[:, None])[:, 0, 0]
+    return np.asarray(fitted.clip(max=max(values)))
 
 
 def _error_of_difference(one: Outcome, other: Outcome) -> float:

@@ -75,7 +75,7 @@ def _more_runs(case: Case) -> Finding:
                 "spread_that_settles", value=margin / half_width([unit], shared_out(confidence_of(case.card), 2))
             )
         return advice
-    # The error over items is the same for every run, so only more items reduce it.
+    # What all runs share of the error over items, only more items reduce.
     unsettled = [each for each in case.judgement.thresholds if each.gate.status == "inconclusive"]
     if not needed and found.interval and any(each.item_error for rule in unsettled for each, _ in rule.margins):
         return _advice("more_items")

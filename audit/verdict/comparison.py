@@ -2,18 +2,17 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import Any
 
 from audit.card.schema import CANDIDATE, RIVAL, Card
 from audit.evidence.schema import Evidence, Stored
-from audit.verdict.intervals import DIGITS, Error, combined, error_of_mean, half_width, over_looks, shared_out
+from audit.verdict.intervals import DIGITS, Error, error_of_mean, half_width, over_looks, shared_out
+from audit.verdict.item_errors import item_error, item_error_since_start
 
 Values = Mapping[Any, float | None]
 """A value for each seed."""
-Term = tuple[int, str, str | None]
-"""A sign, an arm and a control: one term of a sum of scores."""
 FEWEST_SEEDS = 3
 _NAME_OF_A_SHARE = re.compile(r"(?<![a-z])(acc|accuracy|exact.?match|f1|precision|recall|pass@\d+)(?![a-z])")
 
@@ -35,6 +34,8 @@ class Comparison(Stored):
     seeds: int = 0
     spread: float | None = None  # standard deviation of one seed's gain
     item_error: float | None = None
+    item_noise: float = 0
+    """The part of `item_error` that is each seed's own luck on each item, and so shrinks with more seeds."""
     borrowed: bool = False
     """Whether one arm has too few runs, so that the other's spread stands for both."""
     best_of: tuple[int, int] = (1, 1)
@@ -48,6 +49,10 @@ class Comparison(Stored):
         if self.low is None or self.high is None:
             return None
         return self.unclipped or (self.low, self.high)
+
+    def item_variance_with(self, seeds: float) -> float:
+        """What sampling the items would add to the variance of the gain, with so many seeds."""
+        return (self.item_error or 0) ** 2 - self.item_noise**2 * (1 - self.seeds / seeds)
 
     @property
     def clearly_ahead(self) -> bool:
@@ -136,7 +141,7 @@ def before_training(evidence: Evidence, arm: str, measure: str) -> Values:
 
 def compare_with_start(card: Card, evidence: Evidence, measure: str, arm: str) -> Comparison:
     """The gain of an arm over the pretrained model that it continued."""
-    over_items = item_error_since_start(evidence, arm, measure)
+    over_items = item_error_since_start(evidence, arm, untrained_arm(evidence, arm, measure), measure)
     if over_items is None and (own := item_error(evidence, measure, (1, arm, None))):
         over_items = Error(2 * own.variance, own.freedom)  # As if the start had been asked other items.
     sides = evidence.values(arm, measure), before_training(evidence, arm, measure)
@@ -193,7 +198,7 @@ def difference(
         result.spread = math.sqrt(sum(variances))
     errors = [over_looks(error, confidence, len(evidence.looks)) for error in errors]
     if over_items and not (info.exhaustive and result.spread is not None):
-        result.item_error = math.sqrt(over_items.variance)
+        result.item_error, result.item_noise = math.sqrt(over_items.variance), math.sqrt(over_items.seed_noise)
         errors.append(over_items)
     if result.spread is None and not (over_items and "seeds" in card.waive):
         result.method = "one run gives no interval"
@@ -248,55 +253,3 @@ def _method(result: Comparison, paired: bool) -> str:
     unpaired = "t over one arm's seeds" if result.borrowed else "Welch's t over seeds"
     over_seeds = f"paired t over {result.seeds} seeds" if paired else unpaired
     return f"{over_seeds} and over items" if result.item_error else over_seeds
-
-
-def item_error(evidence: Evidence, measure: str, *terms: Term) -> Error | None:
-    """The error over test items of a sum of scores. All seeds are asked the same items, so more never shrink it."""
-
-    def of_one(name: str) -> Any:
-        cells, items = [(sign, (arm, name, control)) for sign, arm, control in terms], evidence.measures[name].items
-        if all(cell in evidence.items for _, cell in cells):
-            return sum(sign * evidence.items[cell] for sign, cell in cells)
-        if all(cell in evidence.errors for _, cell in cells):
-            variance = sum(evidence.errors[cell] ** 2 for _, cell in cells)
-            return Error(variance, max(items - 1, 1) if items else 1e9) if variance else None
-        return None
-
-    return _error_of_parts(evidence, measure, of_one)
-
-
-def item_error_since_start(evidence: Evidence, arm: str, measure: str) -> Error | None:
-    """The error over items of an arm's gain over its untrained model, where the source kept that model's items."""
-
-    def of_one(name: str) -> Any:
-        now = evidence.items.get((arm, name, None))
-        before = evidence.untrained_items.get((untrained_arm(evidence, arm, measure), name, None))
-        return None if now is None or before is None else now - before
-
-    return _error_of_parts(evidence, measure, of_one)
-
-
-def _error_of_parts(evidence: Evidence, measure: str, of_one: Callable[[str], Any]) -> Error | None:
-    """`of_one` gives a measure's value on each item, or else their error. An average takes those of its parts.
-
-    Parts with equally many items may share them, so they are added item by item. That is right for others too.
-    """
-    parts = evidence.measures[measure].parts or [measure]
-    errors: list[Error | None] = []
-    by_length: dict[int, Any] = {}
-    for found in (of_one(part) for part in parts if part == measure or not evidence.measures[part].exhaustive):
-        if found is None or isinstance(found, Error):
-            errors.append(found)
-        else:
-            by_length[len(found)] = by_length.get(len(found), 0) + found
-    total = combined([error for error in (*errors, *map(_error_over_items, by_length.values())) if error])
-    return Error(total.variance / len(parts) ** 2, total.freedom) if total.variance else None
-
-
-def _error_over_items(items: Any) -> Error | None:
-    values = [float(value) for value in items]
-    if len(values) < 2 or not all(map(math.isfinite, values)):
-        return None
-    error = error_of_mean(values)
-    # Items that all agree do not show that the next one would: allow for one that differs by a whole unit.
-    return error if error.variance else Error(len(values) ** -2, error.freedom)

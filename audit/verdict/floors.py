@@ -9,8 +9,9 @@ from statistics import fmean
 
 from audit.card.schema import RIVAL
 from audit.evidence.schema import Evidence
-from audit.verdict.comparison import before_training, item_error, item_error_since_start, known
+from audit.verdict.comparison import before_training, known, untrained_arm
 from audit.verdict.intervals import DIGITS, Error, combined, error_of_mean, half_width
+from audit.verdict.item_errors import item_error, item_error_since_start
 
 CONFIDENCE = 0.95
 MOST_STANDARD_ERRORS = 3
@@ -36,7 +37,8 @@ def beats_untrained(evidence: Evidence, arm: str, measure: str) -> bool:
     if not after or not before:
         return True
     # Runs from one start barely differ, so seeds alone would make a few lucky items look like progress.
-    over_items = item_error_since_start(evidence, arm, measure) if evidence.start else None
+    start = untrained_arm(evidence, arm, measure)
+    over_items = item_error_since_start(evidence, arm, start, measure) if evidence.start else None
     lead = evidence.measures[measure].training_sign * (fmean(after) - fmean(before))
     return _is_clear(lead, [after, before], over_items)
 

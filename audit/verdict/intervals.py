@@ -1,7 +1,7 @@
 """Student's t intervals for a difference, over seeds and over items."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -15,6 +15,8 @@ class Error:
 
     variance: float
     freedom: float
+    seed_noise: float = 0
+    """Of an error over items: the part of the variance that is each seed's own luck on each item."""
 
 
 def error_of_mean(values: Sequence[float]) -> Error:
@@ -56,10 +58,12 @@ def over_looks(error: Error, confidence: float, looks: int) -> Error:
     return Error(widened**2, KNOWN)
 
 
-def seeds_to_settle(margin: float, spread: float, item_error: float, confidence: float, most: int) -> int | None:
+def seeds_to_settle(
+    margin: float, spread: float, item_variance_with: Callable[[int], float], confidence: float, most: int
+) -> int | None:
     """The fewest seeds whose interval clears a threshold `margin` away four times in five; None if `most` do not."""
     for seeds in range(3, most + 1):
-        errors = [Error(spread**2 / seeds, seeds - 1), Error(item_error**2, KNOWN)]
+        errors = [Error(spread**2 / seeds, seeds - 1), Error(item_variance_with(seeds), KNOWN)]
         if half_width(errors, confidence) + half_width(errors, 0.6) < abs(margin):
             return seeds
     return None

@@ -146,7 +146,7 @@ def seeds_needed(card: Card, thresholds: list[Threshold]) -> int | None:
             return None
         if found.low != found.high:
             confidence = shared_out(confidence_of(card), found.best_of[found.gain < bar])
-            count = seeds_to_settle(found.gain - bar, found.spread, found.item_error or 0, confidence, limits.SEEDS)
+            count = seeds_to_settle(found.gain - bar, found.spread, found.item_variance_with, confidence, limits.SEEDS)
             if count is None:
                 return None
             needed.append(count)

@@ -11,8 +11,9 @@ from audit.card.fields import keyword
 from audit.card.schema import RIVAL, Card
 from audit.card.stop_rule import Guardrail
 from audit.evidence.schema import ArmInfo, Evidence
-from audit.verdict.comparison import FEWEST_SEEDS, Comparison, compare, compare_with_start, drop, item_error
+from audit.verdict.comparison import FEWEST_SEEDS, Comparison, compare, compare_with_start, drop
 from audit.verdict.findings import Finding, GateStatus
+from audit.verdict.item_errors import item_error
 from audit.verdict.learning import leaves_nothing_to_learn
 from audit.verdict.speedup import Speedup
 

@@ -40,6 +40,6 @@ def _needs_more_items(card: Card, threshold: Threshold) -> bool:
         if found.gain is None or found.spread is None or not found.item_error:
             return False
         distance = abs(found.gain - bar) + found.spread / math.sqrt(found.seeds)
-        return distance < half_width([Error(found.item_error**2, KNOWN)], confidence_of(card))
+        return distance < half_width([Error(found.item_variance_with(math.inf), KNOWN)], confidence_of(card))
 
     return bool(threshold.margins) and all(too_close(*margin) for margin in threshold.margins)

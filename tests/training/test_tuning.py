@@ -57,7 +57,7 @@ def test_where_the_measure_is_at_chance_the_loss_leads():
         off = abs(math.log(attempt.learning_rate / 2.7e-2))
         return Outcome(attempt, np.roll(NOISE[0], int(off * 7)), 1 + off)
 
-    assert searched({"a": outcome})["a"].chosen.learning_rate == 2.7e-2
+    assert searched({"a": outcome})["a"].chosen.learning_rate == pytest.approx(2.7e-2, rel=0.1)
 
 
 def test_a_lucky_score_of_a_model_that_did_not_learn_is_passed_over():
@@ -88,6 +88,35 @@ def test_a_tie_goes_to_the_middle_of_its_range_however_rounding_breaks_it():
         return search.chosen.learning_rate
 
     assert {chosen(seed) for seed in range(10)} == {0.016}
+
+
+def chosen_from(scores, losses=None):
+    """The place of the chosen rate among trials that are three times apart, and whose scores have no noise."""
+    search = Search(1e-4 * 3.0 ** np.arange(len(scores)))
+    trials = zip(search.next_attempts(), scores, losses or [1] * len(scores), strict=True)
+    search.outcomes = [Outcome(attempt, np.full(50, score), loss) for attempt, score, loss in trials]
+    return math.log(search.chosen.learning_rate / 1e-4, 3)
+
+
+def test_a_best_rate_between_two_trials_is_found():
+    assert chosen_from([0.8 - 0.04 * (place - 1.4) ** 2 for place in range(4)]) == pytest.approx(1.4, abs=0.05)
+
+
+@pytest.mark.parametrize("length", [2, 3, 5, 8])
+def test_a_cliff_does_not_pull_the_choice_from_the_middle_of_a_plateau(length):
+    assert chosen_from([1.0] * length + [0.1]) == pytest.approx((length - 1) / 2, abs=0.1)
+
+
+def test_a_falling_loss_does_not_pull_the_choice_off_a_narrow_peak():
+    assert chosen_from([0.5, 0.5, 1.0, 0.5, 0.5], losses=[5, 4, 3, 2, 1]) == pytest.approx(2, abs=0.05)
+
+
+def test_a_best_rate_a_little_off_the_middle_needs_no_further_trial():
+    def outcome(attempt):
+        off = math.log(attempt.learning_rate / 1.25e-3, 3) ** 2
+        return Outcome(attempt, 0.8 - 0.04 * off + NOISE[int(off * 7)] / 10, 1)
+
+    assert len(searched({"a": outcome})["a"].outcomes) == 3
 
 
 def test_each_size_starts_from_the_rate_of_the_size_below():

@@ -44,7 +44,7 @@ def test_a_run_on_documents_counts_documents_and_not_passages(tmp_path):
     card = text_card(tmp_path, "likelihood", lab__data=data, lab__updates=5, incentive_vector={"objective": "prefix"})
     [evidence] = open_card(card).gather(Resources(jobs=1))
     assert evidence.measures["likelihood"].items > 50
-    assert {len(values) for values in evidence.items.values()} == {4}
+    assert {len(values) for seeds in evidence.items.values() for values in seeds} == {4}
     assert "from 4 other documents. The intervals count documents, not passages." in " ".join(evidence.notes)
 
 

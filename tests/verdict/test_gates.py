@@ -69,8 +69,8 @@ def test_items_widen_an_interval_that_seeds_alone_would_pass():
     evidence = evidence_of([0.8, 0.801, 0.799], [0.651, 0.65, 0.649], True)
     assert judge(CARD, evidence).verdict == "PASS"
     evidence.items = {
-        ("candidate", "accuracy", None): np.arange(40) < 32,
-        ("rival", "accuracy", None): np.arange(40) >= 14,
+        ("candidate", "accuracy", None): [np.arange(40) < 32],
+        ("rival", "accuracy", None): [np.arange(40) >= 14],
     }
     assert judge(CARD, evidence).verdict == "INCONCLUSIVE"
 
@@ -189,9 +189,9 @@ def test_the_verdict_stands_over_the_thresholds_that_it_names(tmp_path):
 
 
 def test_the_seeds_said_to_settle_it_do_so_four_times_in_five():
-    needed = seeds_to_settle(0.01, 0.01 * 2**0.5, 0, 0.95, 1000)
+    needed = seeds_to_settle(0.01, 0.01 * 2**0.5, lambda seeds: 0, 0.95, 1000)
     assert pass_rate(WORLDS["normal"], needed, MIN_GAIN + 0.01, True, 400) == pytest.approx(0.8, abs=0.07)
-    assert seeds_to_settle(0.01, 0.001, 0.01, 0.95, 1000) is None
+    assert seeds_to_settle(0.01, 0.001, lambda seeds: 0.01**2, 0.95, 1000) is None
     assert collapse_bound(5, 0.95) == pytest.approx(0.451, abs=0.001)
 
 

@@ -1,5 +1,6 @@
 """Seeds as needed: when the rounds stop, and what the looks cost."""
 
+import numpy as np
 import pytest
 from helpers import SMALL, executed, refusal, write_card
 from scipy import stats
@@ -43,6 +44,21 @@ def test_the_rounds_stop_and_say_so_where_the_doubt_lies_in_the_items():
     results = judged(card, evidence)
     assert not needs_more_seeds(card, evidence) and results.verdict == "INCONCLUSIVE"
     assert "stopped_for_items" in remarks(results) and results.advice.cause == "more_items"
+
+
+@pytest.mark.parametrize(("shared", "more"), [(0.5, False), (0.02, True)])
+def test_only_the_luck_that_all_seeds_share_on_an_item_stops_the_rounds(shared, more):
+    card, evidence = in_rounds(0.055)
+    rng, items = np.random.default_rng(0), 2_000
+    evidence.items = {
+        (arm, "score", None): rng.normal(0, shared, items) + rng.normal(0, 1, (SEEDS, items))
+        for arm in ("candidate", "rival")
+    }
+    found = judged(card, evidence).comparison
+    for seeds in (SEEDS, 20):
+        expected = 2 * (shared**2 + 1 / seeds) / items
+        assert found.item_variance_with(seeds) == pytest.approx(expected, rel=0.25)
+    assert needs_more_seeds(card, evidence) == more
 
 
 def test_the_lab_stops_at_the_first_look_that_settles(tmp_path):

@@ -37,7 +37,7 @@ def test_the_errors_of_the_tasks_items_are_added(tasks):
 
 def test_two_tasks_on_the_same_items_are_no_more_evidence_than_one(tasks):
     right = np.arange(100) < 80
-    tasks.items = {(arm, name, None): np.roll(right, len(arm)) * 1.0 for arm in tasks.arms for name in TASKS}
+    tasks.items = {(arm, name, None): [np.roll(right, len(arm))] for arm in tasks.arms for name in TASKS}
     results = judged(SUITE, tasks)
     assert results.comparison.item_error == pytest.approx(results.comparisons[0].item_error)
 

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-import numpy as np
-
 from audit.card.imported import RunOptions
 from audit.card.review import names_a_loss, repeated_guardrail
 from audit.card.schema import RIVAL, Card
@@ -87,7 +85,7 @@ def add_items(card: Card, evidence: Evidence, found: ScoresByArm) -> None:
         for arm, each in found.items() if items else ():
             logs = [score.circumstances.items for score in each.get(quantity, [])]
             if logs and all(sorted(log) == items for log in logs):
-                evidence.items[arm, *quantity] = np.mean([[log[item] for item in items] for log in logs], 0)
+                evidence.items[arm, *quantity] = [[log[item] for item in items] for log in logs]
         cells = [(arm, *quantity) for arm in card.judged_arms]
         is_harness = any(score.circumstances.asked for score in rivals)
         if all(cell in evidence.items for cell in cells):

@@ -15,7 +15,7 @@ from audit.evidence.scores import (
     deciding_example,
     empty_controls,
     floors_of,
-    mean_items,
+    items_by_seed,
     measure_info,
     merged_details,
     result_of,
@@ -82,7 +82,7 @@ def _add_untrained(evidence: Evidence, top: RungResults, arm: str) -> None:
         evidence.untrained += [
             Measurement(arm=arm, seed=seed, measure=name, value=s.value) for seed, s in scores.items()
         ]
-        evidence.untrained_items[arm, name, None] = mean_items(scores.values())
+        evidence.untrained_items[arm, name, None] = items_by_seed(scores.values())
         if curve := merged_details(list(scores.values())).get("label_curve"):
             evidence.arms[arm].details[name]["untrained_curve"] = curve
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from audit.card.schema import RIVAL
 from audit.evidence.schema import Measurement, RungEvidence, Trial, Tuning
-from audit.evidence.scores import mean_items, result_of
+from audit.evidence.scores import items_by_seed, result_of
 from audit.support.wording import listing
 from audit.training.counting import per_update
 from audit.training.experiment import RungResults
@@ -58,7 +58,7 @@ def rung_evidence(results: RungResults) -> RungEvidence:
         untrained=rows(untrained=True),
         tuning=tuning_of(results.searches, chooser(results.rung)),
         items={
-            (arm, measure, None): mean_items(
+            (arm, measure, None): items_by_seed(
                 result_of(measure, result.scores) for result in results.results[JobKey(arm)].values()
             )
             for measure in measures

@@ -1,0 +1,78 @@
+"""The error that comes from asking a sample of test items, and not all that there could be."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from audit.data.arrays import Array
+from audit.evidence.schema import Evidence
+from audit.verdict.intervals import KNOWN, Error, combined, error_of_mean
+
+Term = tuple[int, str, str | None]
+"""A sign, an arm and a control: one term of a sum of scores."""
+
+
+def item_error(evidence: Evidence, measure: str, *terms: Term) -> Error | None:
+    """The error over test items of a sum of scores. All seeds are asked the same items, and share their luck."""
+
+    def of_one(name: str) -> Any:
+        cells, items = [(sign, (arm, name, control)) for sign, arm, control in terms], evidence.measures[name].items
+        if all(cell in evidence.items for _, cell in cells):
+            return sum(sign * _mean_and_noise(evidence.items[cell]) for sign, cell in cells)
+        if all(cell in evidence.errors for _, cell in cells):
+            variance = sum(evidence.errors[cell] ** 2 for _, cell in cells)
+            return Error(variance, max(items - 1, 1) if items else KNOWN) if variance else None
+        return None
+
+    return _error_of_parts(evidence, measure, of_one)
+
+
+def item_error_since_start(evidence: Evidence, arm: str, untrained_arm: str, measure: str) -> Error | None:
+    """The error over items of an arm's gain over an untrained model, where the source kept that model's items."""
+
+    def of_one(name: str) -> Any:
+        now, before = evidence.items.get((arm, name, None)), evidence.untrained_items.get((untrained_arm, name, None))
+        return None if now is None or before is None else _mean_and_noise(now) - _mean_and_noise(before)
+
+    return _error_of_parts(evidence, measure, of_one)
+
+
+def _mean_and_noise(by_seed: Sequence[Array]) -> Array:
+    """[2, items]: each item's mean over seeds, and a contrast between two halves of the seeds.
+
+    What the seeds share cancels in the contrast. It is scaled to vary as much as their own luck makes the mean vary.
+    """
+    values = np.asarray(by_seed, float)
+    first, second = values[::2], values[1::2]
+    if not len(second):
+        return np.stack([values[0], np.zeros_like(values[0])])
+    scale = math.sqrt(len(first) * len(second)) / len(values)
+    return np.stack([values.mean(0), scale * (first.mean(0) - second.mean(0))])
+
+
+def _error_of_parts(evidence: Evidence, measure: str, of_one: Callable[[str], Any]) -> Error | None:
+    """`of_one` gives a measure's mean and noise on each item, or else their error. An average takes those of its parts.
+
+    Parts with equally many items may share them, so they are added item by item. That is right for others too.
+    """
+    parts = evidence.measures[measure].parts or [measure]
+    found = [of_one(part) for part in parts if part == measure or not evidence.measures[part].exhaustive]
+    by_length: dict[int, Any] = {}
+    for items in (each for each in found if isinstance(each, np.ndarray)):
+        by_length[items.shape[1]] = by_length.get(items.shape[1], 0) + items
+    errors = [each for each in (*found, *map(_error_over_items, by_length.values())) if isinstance(each, Error)]
+    total, noise, scale = combined(errors), math.fsum(error.seed_noise for error in errors), len(parts) ** 2
+    return Error(total.variance / scale, total.freedom, noise / scale) if total.variance else None
+
+
+def _error_over_items(mean_and_noise: Array) -> Error | None:
+    count = mean_and_noise.shape[1]
+    if count < 2 or not np.isfinite(mean_and_noise).all():
+        return None
+    error, noise = map(error_of_mean, mean_and_noise.tolist())
+    if not error.variance:
+        # Items that all agree do not show that the next one would: allow for one that differs by a whole unit.
+        return Error(count**-2, error.freedom)
+    return Error(error.variance, error.freedom, min(noise.variance, error.variance))
