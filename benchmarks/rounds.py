@@ -2,7 +2,7 @@
 
     python benchmarks/rounds.py [TABLE] [--audits N]
 
-TABLE holds real runs, as for calibration.py.
+TABLE holds real runs, as for calibration.py. Both designs pass nearly always, so it takes many audits to match them.
 """
 
 import argparse
@@ -51,11 +51,11 @@ def main(table: Path | None, audits: int) -> None:
         false = [in_rounds(draw, MIN_GAIN, audits, item_error)[0] for item_error in (0, spread / 2)]
         power, seeds = in_rounds(draw, MIN_GAIN + 3 * spread, audits)
         fixed = next(n for n in count(6) if pass_rate(draw, n, MIN_GAIN + 3 * spread, True, audits) >= power)
-        print(f"| {name} | {false[0]:.1%} | {false[1]:.1%} | {power:.1%} | {seeds:.1f} | {fixed} |", flush=True)
+        print(f"| {name} | {false[0]:.1%} | {false[1]:.1%} | {power:.3%} | {seeds:.1f} | {fixed} |", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", nargs="?", type=Path)
-    parser.add_argument("--audits", type=int, default=2000)
+    parser.add_argument("--audits", type=int, default=20_000)
     main(**vars(parser.parse_args()))

@@ -126,6 +126,11 @@ class Objective(Section):
         return summary(type(self))
 
     @property
+    def settings_in_effect(self) -> dict[str, Any]:
+        """For the report."""
+        return self.model_dump()
+
+    @property
     def loss_is_bound(self) -> bool:
         """Whether its loss, and any likelihood measured of its model, only bounds the true one from above."""
         return False

@@ -1,6 +1,6 @@
 """The causal objective."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -30,6 +30,10 @@ class Causal(Objective):
         if not self.goldfish:
             return super().description
         return f"Predict each token from the tokens before it, but never score one in {self.goldfish} (goldfish loss)."
+
+    @property
+    def settings_in_effect(self) -> dict[str, Any]:
+        return self.model_dump(exclude=None if self.goldfish else {"goldfish", "goldfish_context"})
 
     def batch(self, examples: Examples, draw: Draw) -> Batch:
         scored = examples.tokens != NONE

@@ -82,7 +82,7 @@ def add_history(results: Results, past: History) -> None:
     results.remarks[-1:-1] = history_remarks(past)
     if past.second_tries:
         results.strength = "conditional"
-        if results.verdict in ("PASS", "FAIL"):
+        if results.verdict == "PASS":  # Undoing an easier test would not mend a FAIL.
             results.advice = Finding("advice", "routine", "undo_moves")
 
 

@@ -94,6 +94,14 @@ def test_a_second_try_is_conditional_and_the_gate_and_the_review_say_why(tmp_pat
     assert command("gate", *out, "--require-firm") == 1
 
 
+@pytest.mark.parametrize(("least", "verdict"), [(0.1, "PASS"), (0.4, "FAIL")])
+def test_only_a_second_try_that_passes_is_told_to_undo_what_moved(tmp_path, least, verdict):
+    run_imported(tmp_path, **VOUCHED, stop_rule__min_gain=0.5)
+    second = run_imported(tmp_path, **VOUCHED, stop_rule__min_gain=least).to_dict()
+    assert second["verdict"] == verdict and second["history"]["second_tries"]
+    assert ("Undo what has moved" in str(second["advice"])) == (verdict == "PASS")
+
+
 def test_the_same_card_run_again_is_no_second_try(tmp_path):
     first, second = (run_imported(tmp_path, **VOUCHED).to_dict() for _ in range(2))
     assert "history" not in [each["id"] for each in first["challenges"]] and second["strength"] == "firm"

@@ -57,9 +57,8 @@ def _card_arm(top: RungResults, name: str) -> ArmInfo:
     seeds, reports, sums = top.results[JobKey(name)], reports_of(top, name), summed(top, name)
     info = _any_arm(top, name, (arm.name or arm.objective) if name in PAIR else name, arm.objective)
     info.role = "blind" if arm.blind else None
-    info.description, info.claims, settings = objective.description, objective.claims(), objective.model_dump()
-    switched_off = tuple(name for name, value in settings.items() if value is None)  # and with each, its details
-    info.settings = {name: value for name, value in settings.items() if not name.startswith(switched_off)}
+    info.description, info.claims = objective.description, objective.claims()
+    info.settings = objective.settings_in_effect
     info.training_flops = float(np.mean([report.sums["flops"] for report in reports]))
     info.tokens = sums["tokens_read"] / len(seeds)
     info.learning = _learning(top, JobKey(name))
