@@ -3,7 +3,8 @@
     python benchmarks/peer.py TEXT [--only loss|throughput]
 
 `loss`: the peer follows nanoGPT's recipe for a CPU, on characters. The lab must reach its validation loss.
-`throughput`: both train 10M parameters on rows of 512 tokens in float32, taking turns. The peer is compiled.
+`throughput`: both train 10M parameters on rows of 512 tokens in turns, in each precision that the processor has.
+The peer is compiled.
 """
 
 import argparse
@@ -26,7 +27,7 @@ from audit.models.interface import Model
 from audit.models.transformer import TransformerConfig
 from audit.objectives.causal import Causal
 from audit.training.job import Training
-from audit.training.loop import train
+from audit.training.loop import has_bfloat16, train
 from audit.training.work import one_thread
 
 CONTEXT = 64
@@ -63,7 +64,9 @@ class Peer(nn.Module):
         return functional.cross_entropy(logits.flatten(0, 1), rows[:, 1:].flatten())
 
 
-def peer_updates(model: nn.Module, text: Array, context: int, rows: int, updates: int) -> Iterator[None]:
+def peer_updates(
+    model: nn.Module, text: Array, context: int, rows: int, updates: int, bfloat16: bool = False
+) -> Iterator[None]:
     """AdamW at 1e-3, with 100 updates of warm-up and a cosine down to 1e-4."""
     groups = [
         {"params": [weight for weight in model.parameters() if weight.ndim == axes], "weight_decay": decay}
@@ -75,7 +78,9 @@ def peer_updates(model: nn.Module, text: Array, context: int, rows: int, updates
         for group in optimiser.param_groups:
             group["lr"] = min(1e-5 * (update + 1), falling)
         starts = rng.integers(len(text) - context, size=rows)
-        model(torch.from_numpy(text[starts[:, None] + np.arange(context + 1)])).backward()
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+            loss = model(torch.from_numpy(text[starts[:, None] + np.arange(context + 1)]))
+        loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1)
         optimiser.step()
         optimiser.zero_grad()
@@ -87,12 +92,14 @@ def rows_of(text: Array, context: int) -> Array:
 
 
 def lab_updates(
-    text: Array, context: int, config: TransformerConfig, **budget: float
+    text: Array, context: int, config: TransformerConfig, bfloat16: bool = False, **budget: float
 ) -> tuple[Model, Iterator[object]]:
     rows = rows_of(text, context)
     examples = Examples(rows, np.full(rows.shape, Role.PROMPT, np.int8), np.zeros(rows.shape, np.int16))
     corpus = Corpus("text", "", Symbols([], sentinels=0), Budget(1, 1, 1), examples)
-    training = Training(Causal(), config, int(budget["updates"]), int(budget["rows"]), budget["rate"])
+    training = Training(
+        Causal(), config, int(budget["updates"]), int(budget["rows"]), budget["rate"], bfloat16=bfloat16
+    )
     model = training.build([0])
     return model, train(model, training, [training.batches(corpus, 0)], None)
 
@@ -135,14 +142,15 @@ def compare_loss(text: Array) -> None:
 
 def compare_throughput(text: Array) -> None:
     sizes, context, rows, turns = {"layers": 8, "width": 320, "heads": 10}, 512, 16, 3
-    peer = torch.compile(Peer(1_024, **sizes, context=context))
-    _, updates = lab_updates(
-        text, context, lab_config(1_024, context, **sizes), updates=turns + 1, rows=rows, rate=1e-3
-    )
-    loops = {"peer": (peer_updates(peer, text, context, rows, turns + 1), 1), "lab": (updates, 1)}
-    seconds_in_turns(loops, 1)  # It compiles the peer.
-    speed = {name: turns * rows * context / seconds for name, seconds in seconds_in_turns(loops, turns).items()}
-    print(f"Tokens a second: lab {speed['lab']:.0f}, peer {speed['peer']:.0f}: {speed['lab'] / speed['peer']:.2f}×.")
+    config = lab_config(1_024, context, **sizes)
+    for bfloat16 in sorted({False, has_bfloat16(torch.device("cpu"))}):
+        peer = torch.compile(Peer(1_024, **sizes, context=context))
+        _, updates = lab_updates(text, context, config, bfloat16, updates=turns + 1, rows=rows, rate=1e-3)
+        loops = {"peer": (peer_updates(peer, text, context, rows, turns + 1, bfloat16), 1), "lab": (updates, 1)}
+        seconds_in_turns(loops, 1)  # It compiles the peer.
+        theirs, ours = (turns * rows * context / seconds for seconds in seconds_in_turns(loops, turns).values())
+        precision = "bfloat16" if bfloat16 else "float32"
+        print(f"Tokens a second in {precision}: lab {ours:.0f}, peer {theirs:.0f}: {ours / theirs:.2f}×.", flush=True)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,14 @@ def test_attention(length):
     assert_same_with_gradients(kernels.attend([packed], bias, 4), stock, [packed])
 
 
+@pytest.mark.parametrize("length", [5, 20], ids=["short rows", "long rows"])
+def test_a_cpu_attends_in_float32_while_the_rest_is_in_bfloat16(length):
+    packed, bias = torch.randn(2, 3, length, 48).bfloat16(), torch.randn(1, 3, 4, length, length)
+    with torch.autocast("cpu", torch.bfloat16):
+        mixed = kernels.attend([packed], bias, 4)
+    assert torch.equal(mixed, kernels.attend([packed.float()], bias, 4))
+
+
 def test_output_cross_entropy():
     states, matrix, bias = inputs = leaves((2, 150, 8), (2, 3000, 8), (2, 1, 3000))
     targets, weights = torch.randint(3000, (2, 150)), torch.rand(2, 150)

@@ -17,14 +17,16 @@ def attend(projections: Sequence[Tensor], bias: Tensor | None, heads: int) -> Te
     """
     seeds, rows, queries, _ = projections[0].shape
     width = sum(x.shape[3] for x in projections) // 3
-    flat = [x.flatten(0, 1) for x in projections]
+    on_cpu = projections[0].device.type == "cpu"  # There, attention is slower in bfloat16, by up to seven times.
+    flat = [(x.float() if on_cpu else x).flatten(0, 1) for x in projections]
     if bias is not None:
         shared = bias.shape[:2] == (1, 1)
         bias = (bias if shared else bias.expand(seeds, rows, -1, -1, -1)).flatten(0, 1)
-    if flat[0].device.type == "cpu" and flat[-1].shape[1] <= SHORT:
-        return _RowsLast.apply(bias, (heads, width // heads), *(x.float() for x in flat)).view(seeds, -1, width)
+    if on_cpu and flat[-1].shape[1] <= SHORT:
+        return _RowsLast.apply(bias, (heads, width // heads), *flat).view(seeds, -1, width)
     q, k, v = (part.unflatten(2, (heads, -1)).transpose(1, 2) for x in flat for part in x.split(width, 2))
-    mixed = functional.scaled_dot_product_attention(q, k, v, bias)
+    with torch.autocast("cpu", enabled=False):
+        mixed = functional.scaled_dot_product_attention(q, k, v, bias)
     return mixed.transpose(1, 2).reshape(seeds, rows * queries, width)
 
 
