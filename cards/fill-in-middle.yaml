@@ -1,4 +1,5 @@
 # yaml-language-server: $schema=audit-card.schema.json
+# A close call: it is a PASS where every seed learns to use the lines below, and INCONCLUSIVE where one does not.
 id: fill-in-middle  # the decision's folder in the archive
 title: Fill-in-the-middle for a code model
 

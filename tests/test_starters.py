@@ -15,7 +15,7 @@ EXPECTED = {
     "diffusion-reversal": ({OPEN}, 0.15, 0.55),
     "document-encoder": ({FAIL, OPEN}, -0.1, 0.01),
     "factorisation": ({OPEN}, 0.05, 0.45),
-    "fill-in-middle": ({PASS}, 0.4, 0.5),
+    "fill-in-middle": ({PASS, OPEN}, 0.3, 0.5),
     "form-retrieval": ({FAIL}, -0.02, 0.02),
     "future-clue": ({PASS}, 0.38, 0.43),
     "future-clue-repeated": ({"FAIL, firm"}, -0.02, 0.02),

@@ -92,11 +92,14 @@ def test_bfloat16_gives_nearly_the_gradient_of_float32_and_only_where_the_device
     assert 0 < (reduced - exact).norm() < 0.2 * exact.norm()
 
 
-def test_a_training_that_is_interrupted_resumes_to_the_same_result(tmp_path, monkeypatch):
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_a_training_that_is_interrupted_resumes_to_the_same_result(bfloat16, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "has_bfloat16", lambda device: True)
     monkeypatch.setenv("AUDIT_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(saving, "SECONDS", 0)
     mixture = {"objective": "mixture", "settings": {"parts": [{"objective": "causal"}, {"objective": "masked"}]}}
-    card = write_card(tmp_path, SMALL, matched_rival=mixture, lab__seeds=1, lab__updates=8, lab__accumulate=2)
+    lab = {"lab__seeds": 1, "lab__updates": 8, "lab__accumulate": 2, "lab__bfloat16": bfloat16}
+    card = write_card(tmp_path, SMALL, matched_rival=mixture, **lab)
     work, trained = workers.work, []
 
     def interrupted(unit, advance):
