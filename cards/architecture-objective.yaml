@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=audit-card.schema.json
-# A close call: it is INCONCLUSIVE on some seeds, and a FAIL on others.
+# A close call: it is a FAIL or INCONCLUSIVE, depending on the seeds and the processor.
 id: architecture-objective  # the decision's folder in the archive
 title: Architecture and objective, crossed
 

@@ -1,4 +1,5 @@
 # yaml-language-server: $schema=audit-card.schema.json
+# A close call: it is a PASS where its guardrail is settled, and INCONCLUSIVE where it is not.
 id: diffusion-repeated-data  # the decision's folder in the archive
 title: Masked diffusion on little data, read many times
 

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=audit-card.schema.json
-# A close call: it is a FAIL on some seeds, and INCONCLUSIVE on others.
+# A close call: it is a FAIL or INCONCLUSIVE, depending on the seeds and the processor.
 id: document-encoder  # the decision's folder in the archive
 title: Masked or causal pretraining for a document encoder
 

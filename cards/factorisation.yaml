@@ -1,4 +1,5 @@
 # yaml-language-server: $schema=audit-card.schema.json
+# A close call: it is a FAIL or INCONCLUSIVE, depending on the seeds and the processor.
 id: factorisation  # the decision's folder in the archive
 title: Masking at every rate as a repair for the reversal curse
 

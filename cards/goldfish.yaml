@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=audit-card.schema.json
-# A close call: it is INCONCLUSIVE on some seeds, and a PASS on others.
+# A close call: it is a PASS or INCONCLUSIVE, depending on the seeds and the processor.
 id: goldfish  # the decision's folder in the archive
 title: Goldfish loss against memorisation
 

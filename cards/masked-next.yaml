@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-# A close call: it is a FAIL on some seeds, and INCONCLUSIVE on others.
 id: masked-next  # the decision's folder in the archive
 title: Turning a decoder into an encoder
 

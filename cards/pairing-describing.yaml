@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=audit-card.schema.json
-# A close call: it is a FAIL on some seeds, and INCONCLUSIVE on others.
+# A close call: it is a FAIL or INCONCLUSIVE, depending on the seeds and the processor.
 id: pairing-describing  # the decision's folder in the archive
 title: Describing or pairing, for left and right
 

@@ -1,5 +1,4 @@
 # yaml-language-server: $schema=audit-card.schema.json
-# A close call: it is a PASS on some seeds, and on others its control is undecided.
 id: reversal  # the decision's folder in the archive
 title: Reversed rows as a repair for the reversal curse
 

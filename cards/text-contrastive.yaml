@@ -1,4 +1,5 @@
 # yaml-language-server: $schema=audit-card.schema.json
+# A close call: its PASS is firm where the two sizes show a trend, and conditional where they vary too much.
 id: text-contrastive  # the decision's folder in the archive
 title: Contrastive training for text retrieval
 
