@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from audit.card.schema import Card
-from audit.data.arrays import Array
 from audit.data.corpus import Corpus, Role
 from audit.evaluation.design import Design
 from audit.evaluation.examination import ProbeResult, altering
@@ -145,7 +144,7 @@ def result_of(measure: str, results: Iterable[ProbeResult]) -> ProbeResult:
     return next(result for result in results if result.measure == measure)
 
 
-def items_by_seed(results: Iterable[ProbeResult]) -> list[Array]:
+def items_by_seed(results: Iterable[ProbeResult]) -> list[list[float]]:
     return [result.items for result in results]
 
 
