@@ -16,7 +16,7 @@ class Error:
     variance: float
     freedom: float
     seed_noise: float = 0
-    """Of an error over items: the part of the variance that is each seed's own luck on each item."""
+    """The part of an error over items that is each seed's own luck on each item, as a variance."""
 
 
 def error_of_mean(values: Sequence[float]) -> Error:

@@ -156,7 +156,8 @@ def test_without_a_direction_tuning_goes_by_the_loss():
     search.outcomes = [
         Outcome(Attempt(rate), [recited] * 9, loss) for rate, recited, loss in [(1, 0, 3), (3, 1, 1), (9, 0.5, 2)]
     ]
-    assert search.chosen.learning_rate == pytest.approx(3, rel=0.1) and not search.at_edge
+    lowest_of_the_parabola = 3 * 3 ** (1 / 6)  # through these three losses, over the logarithm of the rate
+    assert search.chosen.learning_rate == pytest.approx(lowest_of_the_parabola, rel=0.03) and not search.at_edge
 
 
 @pytest.mark.slow
